@@ -1,0 +1,3 @@
+from rush_agents.cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""What commands show: results on stdout; notes and progress on stderr."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def show(renderable: Any) -> None:
+    """Print a Rich table or text. Nothing in it is read as markup, and a pipe cuts no column."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else 200
+    Console(markup=False, highlight=False, emoji=False, width=width).print(renderable)
+
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[..., None]]:
+    """Yield `update(done, total, detail="")`. The bar shows on a terminal only."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[detail]}", markup=False),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(description, total=None, detail="")
+        yield lambda done, total, detail="": bar.update(
+            task, completed=done, total=total, detail=detail
+        )
+
+
+class _SayOnce(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            self.said = True
+            note("Compiling kernels. This happens once, and takes up to a minute.")
+
+
+def announce_compiling() -> None:
+    logger = logging.getLogger("rush_env.compile")
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.handlers = [_SayOnce()]

@@ -1,0 +1,56 @@
+"""The entry point: finds the subcommands, and turns errors into one line."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from rush_agents.cli import commands
+from rush_agents.cli.console import announce_compiling, note
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    _home = importlib.import_module(f"{commands.__name__}.{_module.name}")
+    app.command(_module.name)(getattr(_home, _module.name))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(version("solitaire-rush"))
+        raise typer.Exit
+
+
+@app.callback()
+def _rush(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Train, score and watch agents that play Solitaire Rush."""
+
+
+def main() -> None:
+    """Run the command. Set RUSH_DEBUG=1 to see the traceback of an error."""
+    announce_compiling()
+    try:
+        app(prog_name="rush")
+    except Exception as error:
+        from rush_env.errors import MissingExtraError, RushError
+
+        if os.environ.get("RUSH_DEBUG") or not isinstance(
+            error, RushError | MissingExtraError | OSError
+        ):
+            raise
+        is_about_a_file = isinstance(error, OSError) and error.filename
+        note(f"error: {f'{error.filename}: {error.strerror}' if is_about_a_file else error}")  # type: ignore[attr-defined]
+        sys.exit(1)

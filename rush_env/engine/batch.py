@@ -1,0 +1,194 @@
+"""The kernels that Python calls: each deals, steps or observes whole rows of tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_env.engine.deal import deal, index_cards, splitmix
+from rush_env.engine.imagine import imagine, split_score
+from rush_env.engine.jit import kernel
+from rush_env.engine.moves import is_legal, write_mask
+from rush_env.engine.observe import write_observation
+from rush_env.engine.scoring import foundation_cards, score
+from rush_env.engine.state import (
+    PLAYING,
+    TRUNCATED,
+    Deck,
+    History,
+    Mask,
+    Observation,
+    Table,
+    Tables,
+)
+from rush_env.engine.step import SIMULATED, play
+from rush_env.moves import NUM_ACTIONS
+
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+
+
+class Source(NamedTuple):
+    """Where games get their deals: from `numbers` if it has any, else from `low` to `high`."""
+
+    numbers: Integers  # a negative one, -1 - i, stands for decks[i]
+    decks: Deck
+    low: int
+    high: int
+    in_order: bool
+    turns: NDArray[np.uint64]  # for each game its random state, or in order its count of deals
+
+
+class Results(NamedTuple):
+    """What a step reports, a row for each game."""
+
+    obs: Observation
+    masks: Mask
+    rewards: NDArray[np.float64]
+    terminated: Flags
+    truncated: Flags
+    scores: Integers
+    seconds_left: NDArray[np.float64]
+    foundation_cards: Integers
+    illegal: Flags
+
+
+@kernel
+def _seconds_left(table: Table) -> float:
+    return table.ms_left / 1000 if table.time_limit else np.inf
+
+
+@kernel
+def _next_number(source: Source, game: int) -> int:
+    size, games = len(source.numbers), len(source.turns)
+    if source.in_order:
+        turn = np.int64(source.turns[game])
+        source.turns[game] += np.uint64(1)
+        share = (size - game + games - 1) // games
+        return int(source.numbers[game + games * (turn % share) if share else game % size])
+    source.turns[game], output = splitmix(source.turns[game])
+    if size:
+        return int(source.numbers[output % np.uint64(size)])
+    return source.low + int(np.int64(output % np.uint64(source.high - source.low + 1)))
+
+
+@kernel
+def _deal_next(table: Table, source: Source, game: int) -> None:
+    number = _next_number(source, game)
+    if number < 0:
+        for index in range(52):
+            table.deck[index] = source.decks[-1 - number, index]
+    deal(table, max(number, -1))
+
+
+@kernel
+def _report(table: Table, results: Results, game: int) -> None:
+    write_observation(table, results.obs[game])
+    write_mask(table, results.masks[game])
+    results.scores[game] = score(table)
+    results.seconds_left[game] = _seconds_left(table)
+    results.foundation_cards[game] = foundation_cards(table)
+
+
+@kernel
+def deal_one(tables: Tables, game: int, number: int) -> None:
+    deal(tables[game], number)
+
+
+@kernel
+def deal_from(tables: Tables, source: Source, games: Integers) -> None:
+    for game in games:
+        _deal_next(tables[game], source, game)
+
+
+@kernel
+def set_up(tables: Tables, total: int) -> None:
+    """Finish a table whose piles were written by hand."""
+    split_score(tables[0], total)
+    index_cards(tables[0])
+
+
+@kernel
+def imagine_one(tables: Tables, history: History, obs: Observation, seed: int) -> None:
+    imagine(tables[0], history[0], obs, seed)
+
+
+@kernel
+def legal_one(tables: Tables, action: int) -> bool:
+    return is_legal(tables[0], action)
+
+
+@kernel
+def observe_one(tables: Tables, obs: Observation, mask: Mask) -> tuple[int, float, int, int]:
+    """Write the observation and mask; return score, seconds left, foundation cards and outcome."""
+    table = tables[0]
+    write_observation(table, obs)
+    write_mask(table, mask)
+    return score(table), _seconds_left(table), foundation_cards(table), table.outcome
+
+
+@kernel
+def play_one(tables: Tables, history: History, action: int, ms: int) -> tuple[int, bool, int, bool]:
+    """Return the reward, whether the action was illegal, and what `play` returns.
+
+    A finished game is left alone, with -1 for the draws.
+    """
+    table = tables[0]
+    if table.outcome != PLAYING:
+        return 0, False, -1, False
+    before, illegal = score(table), not is_legal(table, action)
+    draws, reached = play(table, history[0], action, ms)
+    return score(table) - before, illegal, draws, reached
+
+
+@kernel
+def first_refused(tables: Tables, actions: Integers, over_ok: bool, illegal_ok: bool) -> int:
+    """The first game that must not take its action, or -1."""
+    for game in range(len(tables)):
+        action = actions[game]
+        if not 0 <= action < NUM_ACTIONS:
+            if tables[game].outcome == PLAYING or not over_ok:
+                return game
+        elif not (over_ok and illegal_ok):
+            playing = tables[game].outcome == PLAYING
+            if not ((illegal_ok or is_legal(tables[game], action)) if playing else over_ok):
+                return game
+    return -1
+
+
+@kernel
+def step_all(
+    tables: Tables,
+    history: History,
+    source: Source,
+    actions: Integers,
+    results: Results,
+    start: int,
+    stop: int,
+) -> None:
+    """Step games `start` to `stop`. One that is over is dealt anew, and its action ignored."""
+    for game in range(start, stop):
+        table, reward, illegal = tables[game], 0, False
+        if table.outcome != PLAYING:
+            _deal_next(table, source, game)
+        else:
+            before, illegal = score(table), not is_legal(table, actions[game])
+            play(table, history[game], actions[game], SIMULATED)
+            reward = score(table) - before
+        results.rewards[game] = reward
+        results.illegal[game] = illegal
+        results.truncated[game] = table.outcome == TRUNCATED
+        results.terminated[game] = PLAYING < table.outcome < TRUNCATED
+        _report(table, results, game)
+
+
+@kernel
+def report_all(tables: Tables, results: Results, games: Integers) -> None:
+    for game in games:
+        _report(tables[game], results, game)
+
+
+@kernel
+def write_masks(tables: Tables, masks: Mask) -> None:
+    for game in range(len(tables)):
+        write_mask(tables[game], masks[game])

@@ -1,0 +1,27 @@
+"""Sets of cards as the bits of an int64."""
+
+from typing import TYPE_CHECKING, Any
+
+from numba import types
+from numba.extending import intrinsic
+
+if TYPE_CHECKING:
+
+    def count(bits: int) -> int: ...
+    def lowest(bits: int) -> int: ...
+
+else:
+
+    @intrinsic
+    def count(typing_context: Any, bits: Any) -> Any:
+        """How many bits are set."""
+        return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def lowest(typing_context: Any, bits: Any) -> Any:
+        """The index of the lowest set bit."""
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate

@@ -1,0 +1,79 @@
+"""The one decorator that compiles kernels and caches them."""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_IMPORT = re.compile(r"^from (rush_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first call, without the GIL. Kernels count no references, so cannot allocate."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
+        function
+    )
+    folder = _cache_folder(function.__module__)
+    if folder is not None and hasattr(compiled, "enable_caching"):
+        config: Any = numba.config
+        users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            config.CACHE_DIR = users_folder
+    return cast(_Function, compiled)
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    """A folder named after every source that `module` depends on; None if none can be written.
+
+    Numba watches only a function's own file, so an edit to a callee would leave stale code.
+    """
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for name in sorted(_closure(module, set())):
+        digest.update(_source(name).encode())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("solitaire-rush")
+    folder = Path(root) / f"kernels-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _closure(module: str, found: set[str]) -> set[str]:
+    if module not in found and getattr(sys.modules.get(module), "__file__", None):
+        found.add(module)
+        for imported, names in _IMPORT.findall(_source(module)):
+            for name in (imported, *(f"{imported}.{word}" for word in re.findall(r"\w+", names))):
+                _closure(name, found)
+    return found
+
+
+@functools.cache
+def _source(module: str) -> str:
+    return Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+
+
+class _LogCompiling(event.Listener):  # type: ignore[misc,unused-ignore]
+    def on_start(self, started: Any) -> None:
+        function = started.data["dispatcher"].py_func
+        if function.__module__.startswith("rush_"):
+            logging.getLogger("rush_env.compile").info("compiling %s", function.__qualname__)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _LogCompiling())

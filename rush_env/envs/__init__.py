@@ -1,0 +1,1 @@
+"""The environments: one game, a Gymnasium vector, and a Stable-Baselines3 vector."""

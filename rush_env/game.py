@@ -1,0 +1,257 @@
+"""The friendly handle on one game."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rush_env.cards import NAMES
+from rush_env.deal import Deal, DealLike, as_deal, deal_number
+from rush_env.engine import batch
+from rush_env.engine.features import OBSERVATION_SIZE
+from rush_env.engine.state import OUTCOMES, TALON, History, Mask, Observation, Tables, new_tables
+from rush_env.engine.step import SIMULATED
+from rush_env.errors import GameOverError, IllegalMoveError, RushError
+from rush_env.modes import get_mode
+from rush_env.moves import DRAW, NUM_ACTIONS, Move
+from rush_env.observation import ObservationView, checked_observation
+from rush_env.options import Options, duration, milliseconds
+from rush_env.position import read_position, write_position
+
+
+class ScoreParts(NamedTuple):
+    foundations: int
+    turn_ups: int
+    waste: int
+    penalties: int
+    time_bonus: int
+
+
+def place_deal(tables: Tables, index: int, deal: DealLike, mode: str) -> None:
+    """Deal game `index` anew. A bad deal raises before anything changes."""
+    if isinstance(deal, SupportsIndex):
+        batch.deal_one(tables, index, deal_number(deal))
+        return
+    cards = as_deal(deal, mode)
+    tables["deck"][index] = cards.deck(mode)
+    batch.deal_one(tables, index, -1)
+    if cards.number is not None and cards == Deal.from_number(cards.number, mode):
+        tables["number"][index] = cards.number
+
+
+class Game:
+    """One game. It knows every card, so it is for tools and people: an agent gets observations.
+
+    >>> game = Game(0)
+    >>> game.play("AC-up")
+    60
+    """
+
+    def __init__(self, deal: DealLike, mode: str = "draw3", **options: Any) -> None:
+        checked = Options.of(mode, **options)
+        self._hold(*new_tables(checked), checked, from_deal=True)
+        place_deal(self._tables, 0, deal, mode)
+
+    def _hold(self, tables: Tables, history: History, options: Options, from_deal: bool) -> None:
+        self._tables, self._history, self._from_deal = tables, history, from_deal
+        self._steps: list[int] = []
+        self._real_ms: dict[int, int] = {}
+        self.options = options
+
+    @classmethod
+    def _of(
+        cls, tables: Tables, history: History, options: Options, from_deal: bool = False
+    ) -> Self:
+        game = cls.__new__(cls)
+        game._hold(tables, history, options, from_deal)
+        return game
+
+    @classmethod
+    def _blank(cls, options: Options) -> Self:
+        """A game whose cards the caller deals."""
+        return cls._of(*new_tables(options), options, from_deal=True)
+
+    @classmethod
+    def from_text(cls, text: str, **options: Any) -> Self:
+        """The position that `to_text` wrote, or that was typed. It has nothing to undo."""
+        return cls._of(*read_position(text, **options))
+
+    @classmethod
+    def from_observation(
+        cls, obs: ArrayLike, rng: np.random.Generator | int | None = None, **options: Any
+    ) -> Self:
+        """A game that looks like `obs`, its unseen cards filled in at random, for search.
+
+        Pass the options that are not the defaults. Undo reaches back one step.
+        """
+        array, mode = checked_observation(obs)
+        if options.pop("mode", mode) != mode:
+            raise RushError(f"this is an observation of mode {mode}")
+        if not ObservationView(array)["timed"]:
+            options = {"time_limit": None, **options}
+        checked = Options.of(mode, **options)
+        tables, history = new_tables(checked)
+        batch.imagine_one(tables, history, array, int(np.random.default_rng(rng).integers(2**63)))
+        return cls._of(tables, history, checked)
+
+    def to_text(self) -> str:
+        """The position as text, unseen cards included."""
+        return write_position(self._tables, self.options)
+
+    def copy(self) -> Self:
+        game = self._of(self._tables.copy(), self._history.copy(), self.options, self._from_deal)
+        game._steps, game._real_ms = list(self._steps), dict(self._real_ms)
+        return game
+
+    __copy__ = copy
+
+    def play(self, move: SupportsIndex | str, seconds: float | None = None) -> int:
+        """Play an action number or a move's text, and return the reward.
+
+        `seconds` is what each plain step really took, in place of the simulated duration.
+        """
+        action = int(Move(move))
+        if seconds is None:
+            return self._play(action, SIMULATED)[0]
+        first, ms = len(self._steps), milliseconds(duration("seconds", seconds, least=0))
+        reward = self._play(action, ms)[0]
+        self._real_ms.update(dict.fromkeys(range(first, len(self._steps)), ms))
+        return reward
+
+    def _play(self, action: int, ms: int) -> tuple[int, bool]:
+        if (
+            self.options.illegal == "raise"
+            and not self.over
+            and not batch.legal_one(self._tables, action)
+        ):
+            raise illegal_move(action, self.legal_moves())
+        reward, illegal, draws, reached = batch.play_one(self._tables, self._history, action, ms)
+        if draws < 0:
+            raise GameOverError(f"the game is over ({self.outcome}): reset or start a new one")
+        if draws:
+            self._steps += [DRAW] * draws
+        if reached:
+            self._steps.append(action)
+        return reward, illegal
+
+    def _observe(self) -> tuple[Observation, Mask, tuple[int, float, int, int]]:
+        obs, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(NUM_ACTIONS, np.int8)
+        return obs, mask, batch.observe_one(self._tables, obs, mask)
+
+    def observation(self) -> Observation:
+        return self._observe()[0]
+
+    def action_mask(self) -> Mask:
+        return self._observe()[1]
+
+    def legal_moves(self) -> list[Move]:
+        return [Move(action) for action in np.flatnonzero(self.action_mask())]
+
+    @property
+    def mode(self) -> str:
+        return self.options.mode
+
+    @property
+    def deal(self) -> Deal | None:
+        """The deal; None for a game set up from text or from an observation."""
+        if not self._from_deal:
+            return None
+        deck = self._field("deck")[: len(get_mode(self.mode).dealt_cards)]
+        return Deal.from_deck(deck, None if self._field("number") < 0 else self._field("number"))
+
+    @property
+    def moves(self) -> list[Move]:
+        """The plain steps tried so far, misclicks and undos included."""
+        return [Move(action) for action in self._steps]
+
+    @property
+    def timings(self) -> list[float | None]:
+        """For each of `moves`, the `seconds` that it was played with."""
+        real = self._real_ms
+        return [real[step] / 1000 if step in real else None for step in range(len(self._steps))]
+
+    @property
+    def columns(self) -> list[list[str]]:
+        """Every card of each column, bottom card first."""
+        return [self._pile(column) for column in range(7)]
+
+    @property
+    def face_down(self) -> list[int]:
+        """How many cards of each column lie face down."""
+        return list(self._field("face_down")[:7])
+
+    @property
+    def stock(self) -> list[str]:
+        """The stock, first drawn first."""
+        return self._pile(TALON)[self._field("waste") :]
+
+    @property
+    def waste(self) -> list[str]:
+        """The waste, top card last."""
+        return self._pile(TALON)[: self._field("waste")]
+
+    @property
+    def foundations(self) -> list[int]:
+        """How many cards are on each foundation, in the order clubs, diamonds, hearts, spades."""
+        return list(self._field("foundations"))
+
+    @property
+    def seen(self) -> frozenset[str]:
+        """The cards that the player has seen."""
+        bits = self._field("seen")
+        return frozenset(name for card, name in enumerate(NAMES) if bits >> card & 1)
+
+    @property
+    def score(self) -> int:
+        return sum(self.score_parts)
+
+    @property
+    def score_parts(self) -> ScoreParts:
+        return ScoreParts(*self._field("points"))
+
+    @property
+    def seconds_left(self) -> float:
+        """Infinite without a clock."""
+        return self._observe()[2][1]
+
+    @property
+    def resets(self) -> int:
+        return int(self._field("resets"))
+
+    @property
+    def undos(self) -> int:
+        return int(self._field("undos"))
+
+    @property
+    def misclicks(self) -> int:
+        """How many illegal actions were tried."""
+        return int(self._field("misclicks"))
+
+    @property
+    def outcome(self) -> str | None:
+        """`cleared`, `ended`, `timeout` or `truncated`; None while the game goes on."""
+        return OUTCOMES[int(self._field("outcome"))]
+
+    @property
+    def over(self) -> bool:
+        return self.outcome is not None
+
+    def _field(self, name: str) -> Any:
+        return self._tables[name][0].tolist()
+
+    def _pile(self, pile: int) -> list[str]:
+        cards = self._tables["piles"][0, pile, : self._tables["sizes"][0, pile]]
+        return [NAMES[card] for card in cards.tolist()]
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        state = self.outcome or f"{sum(self.foundations)} cards home"
+        return f"<Game {self.mode}: score {self.score}, {state}>"
+
+
+def illegal_move(action: int, legal: Iterable[SupportsIndex], where: str = "") -> IllegalMoveError:
+    choices = ", ".join(str(Move(move)) for move in legal)
+    return IllegalMoveError(f"{where}{Move(action)} (action {action}) is illegal; legal: {choices}")

@@ -1,0 +1,44 @@
+"""The five modes, as data."""
+
+from dataclasses import dataclass
+
+from rush_env.errors import unknown
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    title: str
+    env_id: str
+    draw: int = 3
+    free_resets: int = 2
+    reset_penalty: int = 20
+    ranks: int = 13
+    any_card: bool = False
+    aces_up: bool = False
+
+    @property
+    def dealt_cards(self) -> list[int]:
+        """The cards that a deal of this mode holds."""
+        return [card for card in range(52) if self.aces_up <= card % 13 < self.ranks]
+
+
+_ROWS = (
+    Mode("draw3", "Draw 3", "SolitaireRush/Draw3-v0"),
+    Mode("draw1", "Draw 1", "SolitaireRush/Draw1-v0", draw=1, free_resets=0, reset_penalty=100),
+    Mode("any-card", "Any Card", "SolitaireRush/AnyCard-v0", any_card=True),
+    Mode("queens-only", "Queens Only", "SolitaireRush/QueensOnly-v0", ranks=12),
+    Mode("ace-in-the-hole", "Ace in the Hole", "SolitaireRush/AceInTheHole-v0", aces_up=True),
+)
+MODES = tuple(row.name for row in _ROWS)
+
+
+def get_mode(name: str) -> Mode:
+    if not isinstance(name, str) or name not in MODES:
+        raise unknown("mode", name, MODES)
+    return _ROWS[MODES.index(name)]
+
+
+def env_id(mode: str) -> str:
+    """The Gymnasium id of a mode."""
+    return get_mode(mode).env_id

@@ -1,0 +1,1 @@
+"""Proves deals winnable, and holds the bank of proven deals."""
