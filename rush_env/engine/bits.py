@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     def count(bits: int) -> int: ...
     def lowest(bits: int) -> int: ...
+    def highest(bits: int) -> int: ...
 
 else:
 
@@ -23,5 +24,15 @@ else:
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate
+
+    @intrinsic
+    def highest(typing_context: Any, bits: Any) -> Any:
+        """The index of the highest set bit, or -1."""
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            zeros = builder.ctlz(args[0], context.get_constant(types.boolean, False))
+            return builder.sub(context.get_constant(types.int64, 63), zeros)
 
         return types.int64(types.int64), generate
