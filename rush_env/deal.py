@@ -1,7 +1,7 @@
 """A deal: the cards of a game before its first move."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -13,56 +13,92 @@ from rush_env.errors import RushError
 from rush_env.modes import get_mode
 from rush_env.options import whole_number
 
+MAX_DEAL_NUMBER = 2**63 - 1
+_COLUMNS = tuple(slice(n * (n - 1) // 2, n * (n + 1) // 2) for n in range(1, 8))
 
-@dataclass(frozen=True)
+
 class Deal:
     """Seven `columns`, each bottom card first, and the `stock`, first drawn first.
 
     Two deals are equal when their cards are, whatever their `number`.
     """
 
-    columns: tuple[tuple[str, ...], ...]
-    stock: tuple[str, ...]
-    number: int | None = field(default=None, compare=False)
+    # `_cards` holds card indices, or a mode's name: then `_number` is shuffled on demand, which
+    # keeps a million numbered deals small and quick to make.
+    __slots__ = ("_cards", "_number")
+    _cards: bytes | str
+    _number: int | None
 
-    def __post_init__(self) -> None:
-        columns = _listed(self.columns, "columns")
-        if len(columns) != 7:
-            raise RushError(f"a deal has 7 columns, not {len(columns)}")
-        piles = [_names(column, f"column {n}") for n, column in enumerate(columns, 1)]
+    def __init__(
+        self, columns: Sequence[Sequence[str]], stock: Sequence[str], number: int | None = None
+    ) -> None:
+        listed = _listed(columns, "columns")
+        if len(listed) != 7:
+            raise RushError(f"a deal has 7 columns, not {len(listed)}")
+        piles = [_indices(column, f"column {n}") for n, column in enumerate(listed, 1)]
         for size, pile in enumerate(piles, 1):
             if len(pile) != size:
-                raise RushError(f"column {size} has {len(pile)} cards, and a deal gives it {size}")
-        object.__setattr__(self, "columns", tuple(piles))
-        object.__setattr__(self, "stock", _names(self.stock, "the stock"))
+                held = " ".join(NAMES[card] for card in pile[:20]) or "nothing"
+                raise RushError(
+                    f"column {size} holds {held}, but before the first move it has {size} "
+                    f"card{'s' * (size > 1)}, not {len(pile)}"
+                )
+        self._cards = b"".join([*piles, _indices(stock, "the stock")])
+        self._number = None if number is None else deal_number(number)
 
     @classmethod
     def from_number(cls, number: SupportsIndex, mode: str = "draw3") -> Self:
         """The shuffle that `number` names, on every platform and in every version."""
-        row = get_mode(mode)
-        deck = np.empty(52, np.int8)
-        size = shuffle(deal_number(number), int(row.aces_up), row.ranks, deck)
-        return cls.from_deck(deck[:size].tolist(), deal_number(number))
+        deal = cls.__new__(cls)
+        deal._cards, deal._number = _mode_name(mode), deal_number(number)
+        return deal
 
     @classmethod
     def from_deck(cls, deck: Sequence[int], number: int | None = None) -> Self:
         """The deal of card indices given column by column, then the stock."""
         names = [NAMES[card] for card in deck]
-        columns = tuple(tuple(names[n * (n - 1) // 2 : n * (n + 1) // 2]) for n in range(1, 8))
-        return cls(columns, tuple(names[28:]), number)
+        return cls([names[column] for column in _COLUMNS], names[28:], number)
+
+    @property
+    def columns(self) -> tuple[tuple[str, ...], ...]:
+        names = tuple([NAMES[card] for card in self._dealt()[:28]])
+        return tuple([names[column] for column in _COLUMNS])
+
+    @property
+    def stock(self) -> tuple[str, ...]:
+        return tuple([NAMES[card] for card in self._dealt()[28:]])
+
+    @property
+    def number(self) -> int | None:
+        return self._number
 
     def deck(self, mode: str) -> NDArray[np.int8]:
         """The card indices, padded to 52. Raises if they are not the cards of `mode`."""
-        piles = {f"column {n}": column for n, column in enumerate(self.columns, 1)}
-        check_cards({**piles, "the stock": self.stock}, get_mode(mode).dealt_cards, mode)
-        deck = np.zeros(52, np.int8)
-        cards = [card_index(name) for pile in (*self.columns, self.stock) for name in pile]
-        deck[: len(cards)] = cards
-        return deck
+        cards, expected = self._dealt(), _dealt_cards(_mode_name(mode))
+        if sorted(cards) != expected:
+            piles = {f"column {n}": column for n, column in enumerate(self.columns, 1)}
+            check_cards({**piles, "the stock": self.stock}, expected, mode)
+        return np.frombuffer(bytearray(cards.ljust(52, b"\0")), np.int8)
+
+    def _dealt(self) -> bytes:
+        if isinstance(self._cards, bytes):
+            return self._cards
+        assert self._number is not None
+        row, deck = get_mode(self._cards), np.empty(52, np.int8)
+        return deck[: shuffle(self._number, int(row.aces_up), row.ranks, deck)].tobytes()
 
     def to_dict(self) -> dict[str, Any]:
         """The deal as JSON holds it, and as `options["deal"]` takes it."""
         return {"columns": [list(column) for column in self.columns], "stock": list(self.stock)}
+
+    def __eq__(self, other: object) -> bool:
+        return self._dealt() == other._dealt() if isinstance(other, Deal) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._dealt())
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # it never changes, and Gymnasium deep-copies `deals` with the spec
 
     def __repr__(self) -> str:
         number = "" if self.number is None else f"{self.number}: "
@@ -74,7 +110,17 @@ DealLike: TypeAlias = SupportsIndex | Deal | Mapping[str, Any]
 
 
 def deal_number(number: Any) -> int:
-    return whole_number("a deal number", number, most=2**63 - 1)
+    if type(number) is int and 0 <= number <= MAX_DEAL_NUMBER:
+        return number
+    return whole_number("a deal number", number, most=MAX_DEAL_NUMBER)
+
+
+def true_number(deal: Deal, mode: str) -> int | None:
+    """The deal's number, if in `mode` that number really gives its cards."""
+    number = deal._number
+    if number is None or deal._cards == mode or deal == Deal.from_number(number, mode):
+        return number
+    return None
 
 
 def as_deal(deal: DealLike, mode: str) -> Deal:
@@ -113,15 +159,28 @@ def check_cards(piles: Mapping[str, Sequence[str]], expected: Sequence[int], mod
         raise RushError("; ".join(faults[:2] + faults[2:][-1:]))
 
 
+def _mode_name(mode: str) -> str:
+    return get_mode(mode).name
+
+
+@functools.cache
+def _dealt_cards(mode: str) -> list[int]:
+    return get_mode(mode).dealt_cards
+
+
 def _listed(value: Any, place: str) -> Sequence[Any]:
-    if not isinstance(value, list | tuple | np.ndarray):
+    if not isinstance(value, list | tuple) and not (isinstance(value, np.ndarray) and value.ndim):
         raise RushError(f"{place} must be a list, not {value!r:.40}")
+    if len(value) > 104:
+        raise RushError(f"{place} has {len(value):,} entries, and a deck has 52 cards")
     return list(value)
 
 
-def _names(pile: Any, place: str) -> tuple[str, ...]:
-    cards = _listed(pile, place)
-    try:
-        return tuple([NAMES[card_index(name)] for name in cards])
-    except RushError as error:
-        raise RushError(f"{place}: {error}") from None
+def _indices(pile: Any, place: str) -> bytes:
+    cards = bytearray()
+    for name in _listed(pile, place):
+        try:
+            cards.append(card_index(name))
+        except RushError as error:
+            raise RushError(f"{place}, card {len(cards) + 1}: {error}") from None
+    return bytes(cards)

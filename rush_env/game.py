@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rush_env.cards import NAMES
-from rush_env.deal import Deal, DealLike, as_deal, deal_number
+from rush_env.deal import Deal, DealLike, as_deal, deal_number, true_number
 from rush_env.engine import batch
 from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.engine.state import OUTCOMES, TALON, History, Mask, Observation, Tables, new_tables
@@ -36,8 +36,8 @@ def place_deal(tables: Tables, index: int, deal: DealLike, mode: str) -> None:
     cards = as_deal(deal, mode)
     tables["deck"][index] = cards.deck(mode)
     batch.deal_one(tables, index, -1)
-    if cards.number is not None and cards == Deal.from_number(cards.number, mode):
-        tables["number"][index] = cards.number
+    if (number := true_number(cards, mode)) is not None:
+        tables["number"][index] = number
 
 
 class Game:
@@ -246,6 +246,12 @@ class Game:
 
     def __str__(self) -> str:
         return self.to_text()
+
+    def _repr_png_(self) -> bytes:
+        from rush_env.render.pixels import png
+        from rush_env.render.scene import current_scene
+
+        return png(current_scene(self))
 
     def __repr__(self) -> str:
         state = self.outcome or f"{sum(self.foundations)} cards home"

@@ -1,13 +1,14 @@
 """Which deal each game gets next."""
 
+import array
 import hashlib
 import secrets
 from collections.abc import Iterable, Mapping
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from rush_env.deal import Deal, DealLike, as_deal, deal_number
+from rush_env.deal import MAX_DEAL_NUMBER, Deal, DealLike, as_deal, true_number
 from rush_env.engine.batch import Source
 from rush_env.errors import RushError, unknown
 from rush_env.options import Options, whole_number
@@ -25,29 +26,27 @@ def new_source(deals: Deals, options: Options, games: int) -> Source:
     span = split_range(deals)
     if options.winnable_only:
         numbers = np.array(deal_numbers(options.mode, deals))
-    high = 2**63 - 1 if deals == "train" else span[-1]
+    high = MAX_DEAL_NUMBER if deals == "train" else span[-1]
     turns = np.frombuffer(secrets.token_bytes(8 * games), np.uint64).copy()
     return Source(numbers, decks, span[0], high, False, turns)
 
 
 def _listed(deals: Iterable[DealLike], mode: str) -> tuple[Any, Any]:
-    if isinstance(deals, Mapping) or not isinstance(deals, Iterable):
+    if isinstance(deals, Mapping | bytes) or not np.iterable(deals):
         raise RushError(f"deals must be a split's name or a sequence of deals, not {deals!r:.60}")
-    numbers: list[int] = []
-    decks = []
-    for deal in deals:
-        if isinstance(deal, SupportsIndex):
-            numbers.append(deal_number(deal))
-            continue
-        cards = as_deal(deal, mode)
-        if cards.number is not None and cards == Deal.from_number(cards.number, mode):
-            numbers.append(cards.number)
-        else:
-            decks.append(cards.deck(mode))
-            numbers.append(-len(decks))
+    numbers, decks = array.array("q"), bytearray()
+    for deal in deals.tolist() if isinstance(deals, np.ndarray) else deals:
+        try:
+            cards = deal if isinstance(deal, Deal) else as_deal(deal, mode)
+            number = true_number(cards, mode)
+            if number is None:
+                decks += cards.deck(mode).tobytes()
+        except RushError as error:
+            raise RushError(f"deals[{len(numbers)}]: {error}") from None
+        numbers.append(-len(decks) // 52 if number is None else number)
     if not numbers:
         raise RushError("deals is empty")
-    return np.array(numbers, np.int64), np.array(decks, np.int8).reshape(-1, 52)
+    return np.array(numbers, np.int64), np.frombuffer(decks, np.int8).reshape(-1, 52)
 
 
 def checked_seed(seed: Any) -> int | None:

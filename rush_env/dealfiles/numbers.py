@@ -1,0 +1,150 @@
+"""Lists of deal numbers: plain text, or a column of a CSV file."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from rush_env.deal import Deal
+from rush_env.dealfiles import text
+from rush_env.errors import RushError
+
+# What a header may call the column, the likeliest first.
+_HEADINGS = ("deal", "dealnumber", "dealno", "dealnum", "dealid", "number", "game", "seed")
+_DELIMITERS = "\t;,|"
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,'_ ])[0-9]{3}(\1[0-9]{3}){0,5}")
+_DOTTED = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
+_DECIMAL = re.compile(r"[0-9]{1,19}[.,][0-9]{1,30}([eE]\+?[0-9]{1,2})?")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3}|([, ][0-9]{3})*[, ]0[0-9]{2}([, ][0-9]{3})*)")
+_ENTRY = re.compile(r'"[^"]*"|[^\s,;|"]+')
+
+_Lines = Iterable[tuple[int, str]]
+
+
+def read(content: str, mode: str) -> Iterator[Deal]:
+    lines = text.lines(content)
+    for number, line in itertools.islice(lines, text.MAX_TITLE_LINES + 1):
+        if header := _header(line):
+            cells = _column(lines, *header)
+            break
+        if not _is_title(line):
+            _check_list(content, number)
+            cells = _entries(itertools.chain([(number, line)], lines))
+            break
+    else:
+        return
+    for number, cell in cells:
+        try:
+            yield Deal.from_number(parse(cell), mode)
+        except RushError as error:
+            raise RushError(f"line {number}: {error}") from None
+
+
+def write(deal: Deal) -> str:
+    if deal.number is None:
+        raise RushError("a deal that was given by its cards has no number: choose another format")
+    return str(deal.number)
+
+
+def parse(cell: str) -> int:
+    """A whole number, as people, spreadsheets and NumPy write one."""
+    if cell.isdecimal() and len(cell) < 30:
+        return int(cell)
+    bare = cell.strip(" \t\"'=")
+    if re.fullmatch(r"[-+]?[0-9]{1,29}", bare) or _GROUPED.fullmatch(bare):
+        return int(re.sub("[,'_ ]", "", bare))
+    if _DOTTED.fullmatch(bare):
+        raise RushError(f"{bare!r} may have decimals or thousands: write it in digits alone")
+    if _DECIMAL.fullmatch(bare):
+        value = Decimal(bare.replace(",", "."))
+        if value >= 2**53 or int(value.as_tuple().exponent) > 0:
+            raise RushError(f"{bare!r} has been rounded: save deal numbers as text, in full")
+        if value == int(value):
+            return int(value)
+    raise RushError(f"{bare!r:.40} is not a deal number")
+
+
+def _heading(cell: str) -> str:
+    return re.sub("[^a-z0-9]", "", cell.lower()).removesuffix("s")
+
+
+def _header(line: str) -> tuple[str, list[str], int] | None:
+    """The delimiter, the headings and the deals' column, if `line` heads a table."""
+    if len(line) > 10_000:
+        return None
+    for delimiter in _DELIMITERS:
+        headings = [_heading(cell) for cell in _cells(line, delimiter)]
+        if sum(map(bool, headings)) > 1 or (len(headings) > 1 and not headings[0]):
+            for name in _HEADINGS:
+                if name in headings and not any(map(str.isdecimal, headings)):
+                    return delimiter, headings, headings.index(name)
+    return None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if '"' not in line:
+        return line.split(delimiter)
+    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
+
+
+def _is_title(line: str) -> bool:
+    words = text.words(line)
+    if not words or not re.match(r"[-+='.]*[0-9]", words[0]):
+        return True
+    return bool(re.search(r" (deal|game)s\b", line[:200], re.IGNORECASE))
+
+
+def _column(lines: _Lines, delimiter: str, headings: list[str], index: int) -> _Lines:
+    for number, line in _rows(lines):
+        cells = _cells(line, delimiter)
+        if len(cells) > len(headings) and any(map(str.strip, cells[len(headings) :])):
+            raise RushError(f"line {number}: {len(cells)} cells under {len(headings)} headings")
+        cell = cells[index] if index < len(cells) else ""
+        if cell.isdecimal() or _heading(cell) != headings[index]:  # joined files repeat the header
+            yield number, cell
+
+
+def _rows(lines: _Lines) -> _Lines:
+    """Lines, joined where a quoted cell holds a line break."""
+    rest = iter(lines)
+    for number, row in rest:
+        more = itertools.islice(rest, 100)
+        while '"' in row and re.search(r'(^|[\t;,|])"', row) and row.count('"') % 2:
+            following = next(more, None)
+            if following is None:
+                raise RushError(f"line {number}: a quotation mark is never closed")
+            row += " " + following[1]
+        yield number, row
+
+
+def _check_list(content: str, first: int) -> None:
+    """Refuse a list that is too long, and a table whose deals could be in any column."""
+    found = itertools.islice(text.WORD.finditer(content), text.MAX_DEALS + 10_000, None)
+    if len(content) > 2 * text.MAX_DEALS and next(found, None):
+        raise RushError(text.TOO_MANY_DEALS)
+    head = itertools.islice(text.lines(content), 2 * text.MAX_TITLE_LINES)
+    rows = [line.strip() for number, line in head if number >= first]
+    widths = {len(_ENTRY.findall(row[:1000].partition("#")[0])) for row in rows}
+    listed = any(", " in row or row.endswith(",") for row in rows)
+    ruled = all(re.search("[\t;,|]", row) and not _AMBIGUOUS.fullmatch(row) for row in rows)
+    if len(rows) > 1 and len(widths) == 1 and widths != {1} and ruled and not listed:
+        raise RushError(
+            f"line {first}: a table needs a header that names its 'deal' column; "
+            "a list takes one number a line"
+        )
+
+
+def _entries(lines: _Lines) -> _Lines:
+    for number, line in lines:
+        if line.isdecimal():
+            yield number, line
+            continue
+        bare = line.partition("#")[0].strip(" \t,;")
+        if _AMBIGUOUS.fullmatch(bare):
+            raise RushError(
+                f"line {number}: {bare!r} may be one number or several: "
+                "write one number a line, in digits alone"
+            )
+        if _heading(bare[:40]) not in _HEADINGS:
+            yield from ((number, word[0]) for word in _ENTRY.finditer(bare) if word[0] != '""')
