@@ -1,7 +1,7 @@
 """A recorded game, and its file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -42,10 +42,15 @@ class Replay:
         deal = game.deal
         if deal is None:
             raise RushError("a replay starts from a deal, and this game was set up from a position")
-        again = _new_game(deal, game.options)
+        again = played(deal, game.options)
         steps = tuple(_play(again, *step) for step in zip(game.moves, game.timings, strict=True))
         return cls(
-            game.options, deal, steps, again.outcome, _text("agent", agent), _text("note", note)
+            game.options,
+            deal,
+            steps,
+            again.outcome,
+            checked_text("agent", agent),
+            checked_text("note", note),
         )
 
     @classmethod
@@ -53,7 +58,7 @@ class Replay:
         """Read a replay file and play it through the engine, which must agree at every step."""
         data = read_versioned(path, FORMAT, VERSION)
         try:
-            return cls.of(_played(data), data.get("agent", ""), data.get("note", ""))
+            return cls.of(_described(data), data.get("agent", ""), data.get("note", ""))
         except RushError as error:
             raise RushError(f"{path}: {error}") from None
 
@@ -88,7 +93,7 @@ class Replay:
 
     def games(self) -> Iterator[Game]:
         """The game at the deal and after each step, each a copy to keep or to play on."""
-        game = _new_game(self.deal, self.options)
+        game = played(self.deal, self.options)
         yield game.copy()
         for step in self.steps:
             game.play(step.move, step.seconds)
@@ -97,10 +102,18 @@ class Replay:
     def game(self, steps: int | None = None) -> Game:
         """The game after that many steps; after all of them by default."""
         count = None if steps is None else whole_number("steps", steps, most=len(self.steps))
-        game = _new_game(self.deal, self.options)
-        for step in self.steps[:count]:
-            game.play(step.move, step.seconds)
-        return game
+        return played(self.deal, self.options, [(s.move, s.seconds) for s in self.steps[:count]])
+
+    def _repr_html_(self) -> str:
+        from rush_env.render.page import Study, embedded
+
+        return embedded([Study(self)])
+
+    def _repr_png_(self) -> bytes:
+        from rush_env.render.pixels import png
+        from rush_env.render.scene import current_scene, title_of
+
+        return png(current_scene(self.game(), title_of(self)))
 
     def __repr__(self) -> str:
         agent = f" by {self.agent!r}" if self.agent else ""
@@ -108,8 +121,12 @@ class Replay:
         return f"<Replay {self.mode}{agent}: {len(self.steps)} steps, score {self.score}, {state}>"
 
 
-def _new_game(deal: Deal, options: Options) -> Game:
-    return Game(deal, options.mode, **options.as_dict())
+def played(deal: Deal, options: Options, steps: Iterable[tuple[Move, float | None]] = ()) -> Game:
+    """A game after these plain steps, each with the seconds that it really took."""
+    game = Game(deal, options.mode, **options.as_dict())
+    for move, seconds in steps:
+        game.play(move, seconds)
+    return game
 
 
 def _play(game: Game, move: Move, seconds: float | None) -> Step:
@@ -127,7 +144,7 @@ def _written(step: Step) -> dict[str, Any]:
     return written
 
 
-def _text(name: str, value: Any) -> str:
+def checked_text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise RushError(f"{name} must be text, not {value!r:.40}")
     # A file name may hold bytes that are not text, and no page could be written with them.
@@ -142,13 +159,13 @@ def _field(data: Any, name: str, kind: type, described: str) -> Any:
     return data[name]
 
 
-def _played(data: dict[str, Any]) -> Game:
+def _described(data: dict[str, Any]) -> Game:
     """The game that a file describes."""
     mode, cards = _field(data, "mode", str, "text"), _field(data, "deal", dict, "an object")
     options = Options.of(**{**_field(data, "options", dict, "an object"), "mode": mode})
     deal = as_deal(cards, mode)
     number = None if cards.get("number") is None else deal_number(cards["number"])
-    game = _new_game(Deal(deal.columns, deal.stock, number), options)
+    game = played(Deal(deal.columns, deal.stock, number), options)
     for count, written in enumerate(_field(data, "steps", list, "a list"), 1):
         try:
             _check_step(game, written, count)

@@ -1,0 +1,101 @@
+"""A replay as a GIF, written a frame at a time and within a budget of bytes."""
+
+import functools
+from collections.abc import Callable
+from typing import BinaryIO
+
+import numpy as np
+from PIL import GifImagePlugin, Image, ImageChops, ImageColor
+
+from rush_env.files import PathLike, replacing
+from rush_env.render import art
+from rush_env.render.motion import film
+from rush_env.render.pixels import paint
+from rush_env.replay import Replay
+
+_BYTES, _FRAMES = 2_700_000, 1300  # what glides may bring a file up to
+_GLIDE_RATE = 25
+_SHORTEST = 2  # hundredths of a second; browsers slow down anything quicker
+_CLEAR = 127  # the palette's last entry lets the frame before show through
+
+# Colours that meet at an edge, where smoothing blends them.
+_BLENDS = (
+    *((art.PAPER, ink) for ink in (art.RED, art.BLACK, art.BLUE, art.EDGE, art.GOLD, art.HAIR)),
+    *((art.PEEKED, ink) for ink in (art.RED, art.BLACK, art.BLUE)),
+    *((art.BAR, ink) for ink in (art.WHITE, art.MUTED, art.GOLD, art.LOSS)),
+    *((art.FELT, ink) for ink in (art.FELT_MARK, art.EDGE, art.BAR)),
+    (art.BLUE, art.LIGHT_BLUE),
+    (art.SKIN, art.HAIR),
+    (art.GOLD, art.RED),
+)
+
+
+@functools.cache
+def _palette() -> Image.Image:
+    ends = np.array([[ImageColor.getrgb(colour) for colour in pair] for pair in _BLENDS])
+    ramps = np.linspace(ends[:, 0], ends[:, 1], 5).round().astype(np.uint8)
+    image = Image.new("P", (1, 1))
+    image.putpalette(np.unique(ramps.reshape(-1, 3), axis=0).tobytes())
+    return image
+
+
+def _indexed(image: Image.Image) -> Image.Image:
+    return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
+
+
+class _Stream:
+    """Pillow's own writer keeps every frame until the last; this one keeps one."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._shown: Image.Image | None = None
+        self._owed = 0.0
+        self.size = self.frames = 0
+
+    def add(self, image: Image.Image, seconds: float) -> None:
+        self._owed += 100 * seconds
+        delay = round(self._owed)
+        if delay < _SHORTEST:
+            return
+        self._owed -= delay
+        patch, corner = self._start(image) if self._shown is None else _patch(self._shown, image)
+        settings = {"duration": 10 * min(delay, 65_535), "transparency": _CLEAR, "disposal": 1}
+        chunks = GifImagePlugin.getdata(patch, corner, **settings)
+        self.size += self._file.write(b"".join(chunks))
+        # The list belongs to a class that only the cycle collector frees.
+        chunks.clear()
+        self._shown = image
+        self.frames += 1
+
+    def _start(self, image: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
+        first = _indexed(image)
+        first.putpalette(bytes(_palette().getpalette() or ()).ljust(3 * (_CLEAR + 1), b"\0"))
+        header, _ = GifImagePlugin.getheader(first, info={"loop": 0, "optimize": False})
+        self.size += self._file.write(b"".join(header))
+        return first, (0, 0)
+
+
+def _patch(old: Image.Image, new: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
+    """The part of `new` that differs from `old`, and its corner."""
+    box = ImageChops.difference(old, new).getbbox() or (0, 0, 1, 1)
+    was, now = (np.asarray(_indexed(image.crop(box))) for image in (old, new))
+    return Image.fromarray(np.where(was == now, np.uint8(_CLEAR), now)), box[:2]
+
+
+def write_gif(
+    replay: Replay, path: PathLike, speed: float, progress: Callable[[int, int], None]
+) -> None:
+    """The longer the game, the fewer frames each glide gets."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        stream = _Stream(file)
+
+        def frames_for(step: int, seconds: float) -> int:
+            progress(step, len(replay.steps))
+            frame_size = (stream.size + 60_000) / (stream.frames + 30)
+            affordable = min((_BYTES - stream.size) / frame_size, _FRAMES - stream.frames)
+            share = int(affordable / (len(replay.steps) - step)) - 1
+            return max(min(share, round(seconds * _GLIDE_RATE)), 0)
+
+        for scene, seconds in film(replay, speed, frames_for):
+            stream.add(paint(scene), seconds)
+        file.write(b";")
