@@ -1,0 +1,1 @@
+"""Agents that neither learn nor search for a clear."""

@@ -1,0 +1,55 @@
+"""The agent that follows the published tips."""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from rush_agents.agent import Agent
+from rush_agents.baselines.lines import LONGEST, choose
+from rush_env.engine.features import CARD, CARD_WIDTH, OBSERVATION_SIZE
+from rush_env.engine.state import Mask, Observation, new_tables
+from rush_env.errors import RushError
+from rush_env.moves import DRAW, END, UNDO
+from rush_env.observation import checked_observation
+from rush_env.options import Options
+
+
+class Tips(Agent):
+    """Plays the best short line that the tips suggest, and ends when there is none."""
+
+    needs = MappingProxyType({"stock_moves": True})
+
+    def __init__(self, mode: str = "draw3", **options: Any) -> None:
+        super().__init__(mode, **options)
+        in_its_head = {**self.env_options, "stock_moves": True, "undo_limit": 0, "max_steps": None}
+        self._tables, history = new_tables(Options.of(mode, **in_its_head), LONGEST + 1)
+        self._history = history[0]
+        self._trial, self._line = np.zeros((2, LONGEST), np.int64)
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        self._plan: list[int] = []
+        self._checked = False
+
+    def act(self, obs: Observation, mask: Mask) -> int:
+        if not (self._plan and _is_possible(self._plan[0], obs, mask)):
+            self._plan = self._think(obs, mask)
+        # Without stock moves, a stock card takes its draws one by one.
+        return self._plan.pop(0) if mask[self._plan[0]] else DRAW
+
+    def _think(self, obs: Observation, mask: Mask) -> list[int]:
+        obs = np.ascontiguousarray(obs, np.float32)
+        if not self._checked or obs.shape != (OBSERVATION_SIZE,):
+            mode = checked_observation(obs)[1]
+            if mode != self.mode:
+                raise RushError(f"this agent was loaded for {self.mode}, and the game is {mode}")
+            self._checked = True
+        may_peek = bool(mask[UNDO])
+        length = choose(self._tables, self._history, obs, may_peek, self._trial, self._line)
+        return self._line[:length].tolist() or [END]
+
+
+def _is_possible(action: int, obs: Observation, mask: Mask) -> bool:
+    in_reach = action < DRAW and obs[(action >> 2) * CARD_WIDTH + CARD.reachable]
+    return bool(mask[action] or in_reach)

@@ -1,0 +1,1 @@
+"""Scoring agents on the same deals, and reporting on it."""
