@@ -94,7 +94,7 @@ def _rate_turn_up(before: Table, after: Table, action: int) -> int:
 @kernel
 def _rate_stock_move(before: Table, action: int) -> int:
     card = action >> 2
-    # Taking a card regroups those after it, so the last useful one goes first while resets are free.
+    # Taking a card regroups those after it, so the last goes first while resets are free.
     place = before.index_of[card]
     rating = FROM_STOCK + (-place if reset_cost(before, before.resets + 1) else place)
     if action & 3 == TO_FOUNDATION:

@@ -1,0 +1,100 @@
+"""One agent in one mode while it is being evaluated: what it has played, and what comes next."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+
+import numpy as np
+
+import rush_env
+from rush_agents.agent import Agent
+from rush_agents.evaluation.play import Recipe, Returns
+from rush_agents.evaluation.result import Result
+from rush_agents.evaluation.rows import ROW, Played
+from rush_env.deal import Deal
+from rush_env.errors import RushError
+from rush_env.options import Options
+
+# A network's arithmetic may depend on the shape of its batch, so that never depends on the workers.
+BATCH = 128
+# Others get about this much work at a time: all that Ctrl-C can lose, beside a game in progress.
+SHARE_SECONDS = 0.2
+_LARGEST_SHARE = 256
+
+
+class Entry:
+    def __init__(self, name: str, agent: Agent, recipe: Recipe, seed: int) -> None:
+        self.name, self.recipe, self.seed = name, recipe, seed
+        self.options = Options.of(agent.mode, **agent.env_options)
+        self.is_batched = hasattr(agent, "act_batch")
+        self.seconds_a_game: float | None = None
+        self._share_size = 1
+
+    def expect(self, deals: list[int | Deal]) -> None:
+        self._deals = deals
+        self._rows = np.zeros(len(deals), ROW)  # position 0 for a game that is not in yet
+        self._actions = [b""] * len(deals)
+        self._errors: dict[int, str] = {}
+        self.asked, self.done = len(deals), 0
+
+    def shares(self) -> Iterator[dict[int, int | Deal]]:
+        """The games that are left, in shares that grow or shrink as results come in."""
+        left, start = np.flatnonzero(self._rows["position"] == 0), 0
+        while start < len(left):
+            size = BATCH if self.is_batched else self._share_size
+            yield {index + 1: self._deals[index] for index in left[start : start + size].tolist()}
+            start += size
+
+    def add(self, returns: Returns) -> None:
+        for position, played in returns.games.items():
+            self._keep(position - 1, played)
+        if returns.games:
+            self.seconds_a_game = returns.seconds / len(returns.games)
+            fitting = int(SHARE_SECONDS / max(self.seconds_a_game, 1e-6))
+            self._share_size = max(1, min(fitting, 2 * len(returns.games), _LARGEST_SHARE))
+
+    def _keep(self, index: int, played: Played) -> None:
+        self._actions[index] = played.actions
+        if played.error:
+            self._errors[index] = played.error
+        self._rows[index] = played.row
+        self.done += 1
+
+    def take_over(self, earlier: Result) -> None:
+        """Count the games of an unfinished, or shorter, run of the same evaluation as played."""
+        about = f"cannot resume {self.name} in {earlier.mode}"
+        if (earlier.options, earlier.seed) != (self.options, self.seed):
+            raise RushError(f"{about}: it was played with other options or another seed")
+        if earlier.actions is None:
+            raise RushError(f"{about}: it was saved without its actions")
+        indices = {deal: index for index, deal in enumerate(self._deals)}
+        for at, (deal, row) in enumerate(zip(earlier.deals, earlier.games.tolist(), strict=True)):
+            if deal not in indices:
+                raise RushError(f"{about}: its deal {earlier.deal_name(at)} is not asked for now")
+            index = indices[deal]
+            self._keep(
+                index, Played((index + 1, *row[1:]), earlier.actions[at], earlier.errors.get(at))
+            )
+
+    def result(self) -> Result:
+        played = np.flatnonzero(self._rows["position"]).tolist()
+        return Result(
+            self.name,
+            self.options,
+            self.seed,
+            _versions(),
+            self.asked,
+            [self._deals[index] for index in played],
+            self._rows[played],
+            [self._actions[index] for index in played],
+            {at: self._errors[index] for at, index in enumerate(played) if index in self._errors},
+        )
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("gymnasium", "numba", "numpy")}
+    return {
+        "solitaire-rush": rush_env.__version__,
+        "python": platform.python_version(),
+        **libraries,
+    }

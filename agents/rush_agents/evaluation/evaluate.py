@@ -1,0 +1,249 @@
+"""Have agents play the same deals."""
+
+import contextlib
+import itertools
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from rush_agents import registry
+from rush_agents.agent import Agent
+from rush_agents.evaluation.deals import Deals, chosen_deals
+from rush_agents.evaluation.entry import Entry
+from rush_agents.evaluation.play import Player, Recipe, Share
+from rush_agents.evaluation.replays import distinct
+from rush_agents.evaluation.report import Report
+from rush_agents.evaluation.result import Result
+from rush_agents.evaluation.storage import checked_run_seed
+from rush_agents.workers import WorkerDiedError, run_tasks
+from rush_env.errors import RushError
+from rush_env.files import PathLike, replacing
+from rush_env.modes import MODES, get_mode
+from rush_env.options import whole_number
+
+Progress = Callable[[int, int, str], object]
+
+_SAVE_EVERY_SECONDS = 30
+_WORTH_WORKERS_SECONDS = 3
+
+
+class AgentFailedWarning(UserWarning):
+    """An agent threw, or returned something that is not an action."""
+
+
+def evaluate(
+    agents: Any,
+    mode: str | Sequence[str] | None = None,
+    deals: Deals = 1000,
+    *,
+    split: str = "test",
+    seed: int = 0,
+    workers: int | None = None,
+    ray: str | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Play each deal once with each agent, under the rule `options`.
+
+    `agents` is anything that `load` takes, a list of such, or a dict of them by name. `mode` is a
+    mode, a list of them or `"all"`; by default the one that the agents were loaded for, or draw3.
+    `deals` is how many to take from the start of `split`, a split's name, a deal file or a
+    sequence of deals. The results do not depend on `workers` or `ray`.
+
+    `out` is a file for the report, written every 30 seconds and however the run ends; with
+    `resume`, the games already in it are not played again. `progress(done, total, detail)` is
+    called as games finish. An exception that stops the run, Ctrl-C too, holds the finished games
+    as its `report`. An agent's own failure stops only that game, and gives a warning.
+    """
+    seed = checked_run_seed(seed)
+    if workers is not None:
+        whole_number("workers", workers, least=1)
+    if isinstance(deals, Iterator):
+        deals = list(deals)
+    sources = _named(agents)
+    entries: list[Entry] = []
+    for one in _modes(mode, sources.values()):
+        rivals = [_enter(name, source, one, options, seed) for name, source in sources.items()]
+        winnable_only = any(entry.options.winnable_only for entry in rivals)
+        chosen = chosen_deals(deals, split, one, winnable_only)
+        for entry in rivals:
+            entry.expect(chosen)
+        entries += rivals
+    if resume:
+        _resume(entries, out)
+    report = _Run(entries, seed, out, progress).finish(workers, ray)
+    for result in report:
+        if result.errors:
+            warnings.warn(failure_summary(result), AgentFailedWarning, stacklevel=2)
+    return report
+
+
+def failure_summary(result: Result) -> str:
+    index, error = next(iter(result.errors.items()))
+    return (
+        f"{result.agent} failed in {len(result.errors):,} of {len(result.deals):,} {result.mode} "
+        f"games, first on deal {result.deal_name(index)} "
+        f"at step {result.games['steps'][index] + 1}: {error}"
+    )
+
+
+def _named(agents: Any) -> dict[str, Any]:
+    if isinstance(agents, Mapping):
+        pairs = [(str(name), source) for name, source in agents.items()]
+    else:
+        sources = agents if isinstance(agents, list | tuple | Iterator) else [agents]
+        pairs = [(registry.name_of(source), source) for source in sources]
+    named: dict[str, Any] = {}
+    for name, source in pairs:
+        named[distinct(name.encode(errors="replace").decode(), list(named))] = source
+    if not named:
+        raise RushError("there is no agent to evaluate")
+    return named
+
+
+def _modes(mode: str | Sequence[str] | None, sources: Iterable[Any]) -> list[str]:
+    if mode is None:
+        own = {getattr(source, "mode", "draw3") for source in sources if isinstance(source, Agent)}
+        if len(own) > 1:
+            raise RushError(f"the agents were loaded for {' and '.join(sorted(own))}: give a mode")
+        return list(own) or ["draw3"]
+    if mode == "all":
+        return list(MODES)
+    names = mode if isinstance(mode, list | tuple) and mode else [mode]
+    return list(dict.fromkeys(get_mode(name).name for name in names))
+
+
+def _enter(name: str, source: Any, mode: str, options: dict[str, Any], seed: int) -> Entry:
+    """Workers get weights as they are now, and make for themselves what a class makes."""
+    agent = registry.load(source, mode, **options)
+    is_text = isinstance(source, str | os.PathLike)
+    if is_text and source not in registry.SHIPPED:
+        source = agent if os.path.exists(source) else registry.resolve(source)
+    elif not is_text and not callable(source):
+        source = agent
+    return Entry(name, agent, Recipe(source, mode, options), seed)
+
+
+def _resume(entries: list[Entry], out: PathLike | None) -> None:
+    if out is None:
+        raise RushError("resuming needs the file that the report is written to")
+    by_name = {(entry.name, entry.options.mode): entry for entry in entries}
+    for earlier in Report.load(out) if os.path.exists(out) else ():
+        if (earlier.agent, earlier.mode) not in by_name:
+            raise RushError(
+                f"cannot resume: {out} holds {earlier.agent} in {earlier.mode}, "
+                "which is not asked for now and would be lost"
+            )
+        by_name[earlier.agent, earlier.mode].take_over(earlier)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now what writing `path` would raise after the games. Nothing is changed."""
+
+    class Enough(Exception):
+        pass
+
+    with contextlib.suppress(Enough), replacing(path) as draft:
+        if not draft.exists():
+            draft.touch()
+        raise Enough
+
+
+class _Run:
+    def __init__(
+        self, entries: list[Entry], seed: int, out: PathLike | None, progress: Progress | None
+    ) -> None:
+        self._entries, self._seed, self._out, self._progress = entries, seed, out, progress
+        self._saved_at = time.monotonic()
+        if out is not None:
+            check_writable(out)
+
+    def finish(self, workers: int | None, ray: str | None) -> Report:
+        try:
+            self._tell(self._entries[0])
+            # One thread, as in a worker: the same arithmetic, and no CPU spent on spinning.
+            with threadpool_limits(1):
+                if ray is None and workers != 1:
+                    self._play(self._first_shares(every_agent=workers is None), 1, None)
+                    if workers is None and self._seconds_left() < _WORTH_WORKERS_SECONDS:
+                        workers = 1
+                self._play(self._all_shares(), workers, ray)
+        except BaseException as error:
+            vars(error)["report"] = self._save()
+            error.add_note("The finished games are in this exception's `report`.")
+            raise
+        return self._save()
+
+    def _first_shares(self, every_agent: bool) -> Iterator[Share]:
+        """A taste of each agent, played here: it compiles kernels once, and shows the pace."""
+        tasted = set()
+        for number, entry in enumerate(self._entries):
+            source = entry.recipe.source
+            is_ours = isinstance(source, str) or hasattr(source, "_loaded_from")
+            if entry.name not in tasted and entry.done < entry.asked and (every_agent or is_ours):
+                tasted.add(entry.name)
+                yield Share(number, next(entry.shares()))
+
+    def _all_shares(self) -> Iterator[Share]:
+        for number, entry in enumerate(self._entries):
+            yield from map(Share, itertools.repeat(number), entry.shares())
+
+    def _seconds_left(self) -> float:
+        pace = {entry.name: entry.seconds_a_game for entry in self._entries if entry.seconds_a_game}
+        return sum((entry.asked - entry.done) * pace.get(entry.name, 0) for entry in self._entries)
+
+    def _play(self, shares: Iterator[Share], workers: int | None, ray: str | None) -> None:
+        out_now: dict[int, Share] = {}
+
+        def handed_out() -> Iterator[Share]:
+            for index, share in enumerate(shares):
+                out_now[index] = share
+                yield share
+
+        player = Player([entry.recipe for entry in self._entries], self._seed)
+        try:
+            with contextlib.closing(
+                run_tasks(player, handed_out(), workers=workers, ray=ray)
+            ) as finished:
+                for index, returns in finished:
+                    entry = self._entries[out_now.pop(index).recipe]
+                    entry.add(returns)
+                    if returns.interrupted:
+                        raise KeyboardInterrupt
+                    self._tell(entry)
+                    if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS and self._out:
+                        self._save()
+        except WorkerDiedError as error:
+            raise self._blame(out_now[error.index]) from error
+
+    def _blame(self, share: Share) -> RushError:
+        entry = self._entries[share.recipe]
+        names = [str(d) if isinstance(d, int) else f"#{at}" for at, d in share.deals.items()]
+        deals = f"deal {names[0]}" if len(names) == 1 else f"deals {names[0]} to {names[-1]}"
+        return RushError(
+            f"{entry.name} killed its worker each time that it played {entry.options.mode} "
+            f"{deals}: a crash, or too little memory"
+        )
+
+    def _tell(self, entry: Entry) -> None:
+        if self._progress:
+            done = sum(other.done for other in self._entries)
+            total = sum(other.asked for other in self._entries)
+            self._progress(done, total, f"{entry.name}, {entry.options.mode}")
+
+    def _save(self) -> Report:
+        report = Report(entry.result() for entry in self._entries if entry.done)
+        if self._out is not None and report:
+            try:
+                report.save(self._out)
+            except OSError as error:
+                vars(error)["report"] = report
+                raise
+        self._saved_at = time.monotonic()
+        return report

@@ -1,0 +1,44 @@
+"""Estimates with 95% intervals."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval, whose ends are NaN where one deal cannot give any."""
+
+    value: float
+    low: float
+    high: float
+
+
+def rate(hits: NDArray[np.bool_]) -> Estimate:
+    """A share with Wilson's interval."""
+    test = stats.binomtest(int(hits.sum()), len(hits))
+    low, high = test.proportion_ci(method="wilson")
+    return Estimate(float(hits.mean()), float(low), float(high))
+
+
+def mean(values: NDArray[Any]) -> Estimate:
+    """A mean with Student's t interval."""
+    centre, half = float(values.mean()), math.nan
+    if len(values) > 1:
+        error = values.std(ddof=1) / math.sqrt(len(values))
+        half = float(stats.t.ppf(0.975, len(values) - 1) * error)
+    return Estimate(centre, centre - half, centre + half)
+
+
+def rate_difference(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> Estimate:
+    """The difference of two shares on the same deals, with Bonett and Price's interval.
+
+    That is Wald's with one more deal won by each side alone, so it never shrinks to a point.
+    """
+    size = len(first) + 2
+    ahead, behind = ((first & ~second).sum() + 1) / size, ((second & ~first).sum() + 1) / size
+    half = stats.norm.ppf(0.975) * math.sqrt((ahead + behind - (ahead - behind) ** 2) / size)
+    low, high = np.clip([ahead - behind - half, ahead - behind + half], -1, 1).tolist()
+    return Estimate(float(first.mean() - second.mean()), low, high)

@@ -1,0 +1,62 @@
+"""A report as a picture: a row of panels for each mode."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from rush_agents.evaluation.intervals import Estimate
+from rush_agents.evaluation.result import Result
+from rush_agents.evaluation.standings import Standing, standings
+
+
+def figure(results: Sequence[Result]) -> Figure:
+    groups = standings(results)
+    heights = [1.9 + 0.32 * len(group.results) for group in groups]
+    page = Figure(figsize=(12, sum(heights)), layout="constrained")
+    names = dict.fromkeys(result.agent for result in results)
+    colours = {name: colormaps["tab10"](index % 10) for index, name in enumerate(names)}
+    rows = page.subfigures(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+    for row, group in zip(rows, groups, strict=True):
+        row.suptitle(group.title, x=0.01, ha="left", fontweight="bold")
+        _draw(row.subplots(1, 3), group, [colours[result.agent] for result in group.ranked])
+    return page
+
+
+def _draw(panels: Sequence[Axes], standing: Standing, colours: list[Any]) -> None:
+    ranked, (cleared, score, spread) = standing.ranked, panels
+    hatches = ["//" if standing.own_marks(result) else "" for result in ranked]
+    _bars(cleared, (result.clear_rate for result in ranked), colours, hatches, ".1%")
+    _bars(score, (result.mean_score for result in ranked), colours, hatches, "z,.0f")
+    labels = [textwrap.fill(standing.label(result), 32) for result in ranked]
+    cleared.set_yticks(range(len(ranked)), labels, parse_math=False)
+    cleared.set(xlabel="cleared, with 95% interval", xlim=(0, 1.2), xticks=np.linspace(0, 1, 5))
+    score.set(xlabel="mean score, with 95% interval", yticks=[])
+    for result, colour, hatch in zip(ranked, colours, hatches, strict=True):
+        style = "--" if hatch else "-"
+        spread.ecdf(result.games["score"], complementary=True, color=colour, linestyle=style)
+    spread.set(xlabel="score", ylabel="games that reach it", ylim=(0, 1.02))
+    for axis in (cleared.xaxis, spread.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+
+
+def _bars(
+    panel: Axes, estimates: Iterable[Estimate], colours: list[Any], hatches: list[str], spec: str
+) -> None:
+    values, lows, highs = np.array(list(estimates)).T
+    reach = np.nan_to_num([values - lows, highs - values]).clip(0)
+    places = range(len(values))
+    panel.barh(places, values, 0.65, xerr=reach, color=colours, hatch=hatches, edgecolor="white")
+    for place, value, end in zip(places, values, (values + reach[1]).clip(0), strict=True):
+        panel.annotate(
+            format(value, spec), (end, place), (5, 0), textcoords="offset points", va="center"
+        )
+    panel.margins(x=0.2)
+    panel.set_ylim(len(values) - 0.4, -0.6)

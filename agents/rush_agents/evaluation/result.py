@@ -1,0 +1,146 @@
+"""One agent's games in one mode, and the difference between two agents'."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_agents.evaluation import intervals
+from rush_agents.evaluation.intervals import Estimate
+from rush_env.deal import Deal
+from rush_env.engine.state import SCORE_PARTS
+from rush_env.errors import RushError
+from rush_env.game import Game
+from rush_env.options import Options
+from rush_env.replay import Replay
+
+SEES_HIDDEN_CARDS = "sees hidden cards"
+AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
+# These change how moves are written, or which deals are picked, and not the game.
+_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`deals`, `games` and `actions` have an entry for each game played, in the order asked for.
+
+    `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
+    """
+
+    agent: str
+    options: Options
+    seed: int
+    versions: Mapping[str, str]
+    asked: int
+    deals: list[int | Deal]
+    games: NDArray[np.void]
+    actions: list[bytes] | None
+    errors: Mapping[int, str]
+
+    @property
+    def mode(self) -> str:
+        return self.options.mode
+
+    @property
+    def cleared(self) -> NDArray[np.bool_]:
+        return np.asarray(self.games["outcome"] == "cleared")
+
+    @functools.cached_property
+    def clear_rate(self) -> Estimate:
+        return intervals.rate(self.cleared)
+
+    @functools.cached_property
+    def mean_score(self) -> Estimate:
+        return intervals.mean(self.games["score"])
+
+    @property
+    def means(self) -> dict[str, float]:
+        """For a game: the score's parts, game time, steps, resets, undos, illegal actions, CPU."""
+        return {name: float(self.games[name].mean()) for name in AVERAGED}
+
+    @property
+    def marks(self) -> list[str]:
+        """How the agent's game differs from the mode's own."""
+        changed = self.options.changed()
+        rules = [written(name, changed[name]) for name in changed if name not in _NOT_RULES]
+        return [SEES_HIDDEN_CARDS] * self.options.thoughtful + rules
+
+    def deal_name(self, index: int) -> str:
+        """A game's deal number, or for a deal without one its position, as in `#3`."""
+        deal = self.deals[index]
+        return str(deal) if isinstance(deal, int) else f"#{self.games['position'][index]}"
+
+    def game(self, index: int) -> Game:
+        """The game at `index`, played again from its actions."""
+        if self.actions is None:
+            raise RushError("this report was saved without its actions, so it has no replays")
+        game = Game(self.deals[index], self.mode, **self.options.as_dict())
+        for action in self.actions[index]:
+            game.play(action)
+        if game.score != self.games["score"][index]:
+            raise RushError(f"the actions on deal {self.deal_name(index)} do not give its score")
+        return game
+
+    def replay(self, index: int) -> Replay:
+        """The replay of the game at `index`; of a failed one, up to the step that failed."""
+        error = self.errors.get(range(len(self.deals))[index])
+        return Replay.of(self.game(index), self.agent, f"failed: {error}" if error else "")
+
+    def renamed(self, agent: str) -> "Result":
+        return self if agent == self.agent else dataclasses.replace(self, agent=agent)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.agent!r} in {self.mode}: {len(self.deals):,} games, "
+            f"{self.clear_rate.value:.1%} cleared, mean score {self.mean_score.value:,.0f}>"
+        )
+
+
+class Difference(NamedTuple):
+    """`first` minus `second` on the deals that both played; `wins` and `losses` go by score."""
+
+    first: str
+    second: str
+    mode: str
+    deals: int
+    mean_score: Estimate
+    clear_rate: Estimate
+    wins: int
+    losses: int
+    same_rules: bool
+
+
+def shared_deals(first: Result, second: Result) -> tuple[list[int], list[int]]:
+    """The indices, in each, of the deals that both played."""
+    theirs = {deal: index for index, deal in enumerate(second.deals)}
+    ours = [index for index, deal in enumerate(first.deals) if deal in theirs]
+    return ours, [theirs[first.deals[index]] for index in ours]
+
+
+def difference(first: Result, second: Result) -> Difference:
+    ours, theirs = shared_deals(first, second)
+    if not ours:
+        raise RushError(f"{first.agent} and {second.agent} have no deal in common")
+    points = first.games["score"][ours] - second.games["score"][theirs]
+    return Difference(
+        first.agent,
+        second.agent,
+        first.mode,
+        len(ours),
+        intervals.mean(points),
+        intervals.rate_difference(first.cleared[ours], second.cleared[theirs]),
+        int((points > 0).sum()),
+        int((points < 0).sum()),
+        first.marks == second.marks,
+    )
+
+
+def written(name: str, value: Any) -> str:
+    """An option as `--option` takes it."""
+    text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+    return f"{name}={'none' if value is None else text}"

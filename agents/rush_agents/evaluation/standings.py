@@ -1,0 +1,72 @@
+"""Which results may be ranked together, in what order and under what names."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rush_agents.evaluation.result import SEES_HIDDEN_CARDS, Difference, Result, difference
+from rush_env.deal import Deal
+from rush_env.modes import MODES
+from rush_env.splits import SPLITS
+
+_ALL_PAIRS_UP_TO = 6
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The results of one mode on the same deals."""
+
+    results: list[Result]
+
+    @property
+    def shared_rules(self) -> list[str]:
+        """The marks that all have, which go in the title. Seeing hidden cards stays by the name."""
+        first, *others = (result.marks for result in self.results)
+        return [m for m in first if m != SEES_HIDDEN_CARDS and all(m in marks for marks in others)]
+
+    def own_marks(self, result: Result) -> list[str]:
+        shared = self.shared_rules
+        return [mark for mark in result.marks if mark not in shared]
+
+    def label(self, result: Result) -> str:
+        failed = [f"{len(result.errors):,} failed"] if result.errors else []
+        marks = ", ".join(self.own_marks(result) + failed)
+        name = "".join(letter if letter.isprintable() else "?" for letter in result.agent)
+        return f"{name} ({marks})" if marks else name
+
+    @property
+    def ranked(self) -> list[Result]:
+        """By mean score, those that play another game last."""
+        return sorted(self.results, key=lambda r: (self.own_marks(r), -r.mean_score.value))
+
+    @property
+    def pairs(self) -> list[tuple[Result, Result, Difference]]:
+        """Every two agents; of many, only neighbours in rank."""
+        ranked = self.ranked
+        few = len(ranked) <= _ALL_PAIRS_UP_TO
+        pairs = itertools.combinations(ranked, 2) if few else itertools.pairwise(ranked)
+        return [(first, second, difference(first, second)) for first, second in pairs]
+
+    @property
+    def title(self) -> str:
+        first = self.results[0]
+        count, asked = len(first.deals), max(result.asked for result in self.results)
+        deals = f"{count:,}" if count == asked else f"unfinished, {count:,} of {asked:,}"
+        noun = "deal" if asked == 1 else "deals"
+        unfiltered = not any(result.options.winnable_only for result in self.results)
+        notes = ", ".join(["unfiltered"] * unfiltered + self.shared_rules)
+        return f"{first.mode}: {deals} {_split_of(first.deals)}{noun}" + (notes and f", {notes}")
+
+
+def standings(results: Iterable[Result]) -> list[Standing]:
+    groups: dict[tuple[str, frozenset[int | Deal]], list[Result]] = {}
+    for result in sorted(results, key=lambda result: MODES.index(result.mode)):
+        groups.setdefault((result.mode, frozenset(result.deals)), []).append(result)
+    return [Standing(group) for group in groups.values()]
+
+
+def _split_of(deals: list[int | Deal]) -> str:
+    for name, span in SPLITS.items():
+        if all(isinstance(deal, int) and deal in span for deal in deals):
+            return f"{name} "
+    return ""
