@@ -5,6 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from rush_agents.cli.flags import rule_options
+
+AGENT_HELP = "random, tips, pretrained, planner, hindsight, oracle, a run folder or module:Class."
 DealChoice = Annotated[
     str,
     typer.Option(
@@ -17,6 +20,18 @@ Seed = Annotated[int, typer.Option(min=0, help="For the agents' own randomness, 
 
 _NUMBERS = re.compile(r"([0-9]{1,30})(?:\s*(?:-|\.\.)\s*([0-9]{1,30}))?")
 _MOST = 10**7
+
+
+def checked_options(pairs: list[str] | None, classic: bool) -> dict[str, Any]:
+    """Rule options and nothing else, so that none is taken for another argument."""
+    from rush_env import RushError
+    from rush_env.options import Options
+
+    options = rule_options(pairs, classic)
+    if "mode" in options:
+        raise RushError("give the mode with --mode")
+    Options.of(**options)
+    return options
 
 
 def deal_choice(text: str, split: str) -> Any:

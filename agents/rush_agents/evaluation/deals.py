@@ -16,7 +16,7 @@ Deals: TypeAlias = int | PathLike | Iterable[DealLike]
 
 
 def chosen_deals(deals: Deals, split: str, mode: str, winnable_only: bool) -> list[int | Deal]:
-    """The first `deals` of `split`; or a whole split by its name, a file's deals, or those given."""
+    """The first `deals` of `split`, a whole split by name, a file's deals, or those given."""
     split_range(split)
     if isinstance(deals, str) and deals in SPLITS:
         return list(_split(deals, mode, winnable_only))

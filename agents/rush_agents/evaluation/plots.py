@@ -33,8 +33,10 @@ def _draw(panels: Sequence[Axes], standing: Standing, colours: list[Any]) -> Non
     hatches = ["//" if standing.own_marks(result) else "" for result in ranked]
     _bars(cleared, (result.clear_rate for result in ranked), colours, hatches, ".1%")
     _bars(score, (result.mean_score for result in ranked), colours, hatches, "z,.0f")
-    labels = [textwrap.fill(standing.label(result), 32) for result in ranked]
-    cleared.set_yticks(range(len(ranked)), labels, parse_math=False)
+    labels = [textwrap.fill(standing.label(result), 36) for result in ranked]
+    cleared.set_yticks(range(len(ranked)), labels, parse_math=False, fontweight="bold")
+    for label, colour in zip(cleared.get_yticklabels(), colours, strict=True):
+        label.set_color(colour)  # the names are the legend of the curves too
     cleared.set(xlabel="cleared, with 95% interval", xlim=(0, 1.2), xticks=np.linspace(0, 1, 5))
     score.set(xlabel="mean score, with 95% interval", yticks=[])
     for result, colour, hatch in zip(ranked, colours, hatches, strict=True):

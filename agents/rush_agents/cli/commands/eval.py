@@ -19,10 +19,7 @@ _INTERRUPTED = 130
 def eval(
     agents: Annotated[
         list[str],
-        typer.Argument(
-            metavar="AGENT...",
-            help="random, tips, pretrained, planner, hindsight, oracle, a run folder or module:Class.",
-        ),
+        typer.Argument(metavar="AGENT...", help=games.AGENT_HELP),
     ],
     mode: Annotated[str, typer.Option(help="A mode, several with commas, or all.")] = "draw3",
     deals: games.DealChoice = "1000",
@@ -50,12 +47,8 @@ def eval(
     """Score agents on the same deals, and compare them."""
     from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate
     from rush_env import RushError
-    from rush_env.options import Options
 
-    options = flags.rule_options(option, classic)
-    Options.of(**{**options, "mode": "draw3"})
-    if "mode" in options:
-        raise RushError("give the mode with --mode")
+    options = games.checked_options(option, classic)
     if resume and not json:
         raise RushError("--resume needs the --json file to go on from")
     _check_replays(replays, which, count, len(agents))

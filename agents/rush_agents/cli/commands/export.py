@@ -1,0 +1,51 @@
+"""`rush export`."""
+
+import warnings
+from typing import Annotated
+
+import typer
+
+from rush_agents.cli import flags, games
+from rush_agents.cli.console import note, progress_bar
+
+
+def export(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help=games.AGENT_HELP)],
+    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="An id such as rush/tips-v0.")],
+    mode: flags.Mode = "draw3",
+    deals: games.DealChoice = "1000",
+    split: games.Split = "train",
+    option: flags.RuleOptions = None,
+    classic: flags.Classic = False,
+    seed: games.Seed = 0,
+    plain_steps: Annotated[
+        bool, typer.Option("--plain-steps", help="Spell stock moves out as draws and a move.")
+    ] = False,
+    workers: flags.Workers = None,
+    ray: flags.RayAddress = None,
+) -> None:
+    """Store an agent's games as a Minari dataset, with masks."""
+    from rush_agents.evaluation.evaluate import AgentFailedWarning
+    from rush_agents.offline import export_minari
+
+    with progress_bar("playing") as update, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", AgentFailedWarning)
+        stored = export_minari(
+            agent,
+            dataset,
+            mode,
+            games.deal_choice(deals, split),
+            split=split,
+            plain_steps=plain_steps,
+            seed=seed,
+            workers=workers,
+            ray=ray,
+            progress=update,
+            **games.checked_options(option, classic),
+        )
+    for warning in caught:
+        note(f"warning: {warning.message}")
+    print(
+        f"{dataset}: {stored.total_episodes:,} games, {stored.total_steps:,} steps, "
+        f"in {stored.storage.data_path.parent}"
+    )
