@@ -84,6 +84,7 @@ def read_versioned(
         raise RushError(f"{path}: damaged, its version is {version!r:.40}")
     if version > newest:
         raise RushError(
-            f"{path}: format version {version} is newer than this release reads ({newest}); upgrade solitaire-rush"
+            f"{path}: format version {version} is newer than this release reads ({newest}); "
+            "upgrade solitaire-rush"
         )
     return data

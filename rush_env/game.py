@@ -17,7 +17,7 @@ from rush_env.modes import get_mode
 from rush_env.moves import DRAW, NUM_ACTIONS, Move
 from rush_env.observation import ObservationView, checked_observation
 from rush_env.options import Options, duration, milliseconds
-from rush_env.position import read_position, write_position
+from rush_env.position import read_position, settle, write_position
 
 
 class ScoreParts(NamedTuple):
@@ -93,6 +93,7 @@ class Game:
         checked = Options.of(mode, **options)
         tables, history = new_tables(checked)
         batch.imagine_one(tables, history, array, int(np.random.default_rng(rng).integers(2**63)))
+        settle(tables, checked)
         return cls._of(tables, history, checked)
 
     def to_text(self) -> str:

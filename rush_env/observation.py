@@ -14,6 +14,7 @@ from rush_env.engine.features import (
     TABLE_SCALES,
     TABLE_WIDTHS,
 )
+from rush_env.engine.state import FOUNDATION, TALON
 from rush_env.errors import RushError, unknown
 from rush_env.modes import MODES
 
@@ -28,7 +29,10 @@ class ObservationView:
     table_features = AT._fields
 
     def __init__(self, obs: ArrayLike) -> None:
-        self._obs = np.asarray(obs, np.float32)
+        try:
+            self._obs = np.asarray(obs, np.float32)
+        except (TypeError, ValueError):
+            raise RushError(f"an observation is an array of numbers, not {obs!r:.60}") from None
         if self._obs.shape[-1:] != (OBSERVATION_SIZE,):
             raise RushError(
                 f"an observation has {OBSERVATION_SIZE} values, not shape {self._obs.shape}"
@@ -65,7 +69,8 @@ def checked_observation(obs: ArrayLike) -> tuple[NDArray[np.float32], str]:
     array = np.ascontiguousarray(obs, np.float32)
     if array.ndim != 1:
         raise RushError(f"expected one observation, not a batch of shape {array.shape}")
-    if not (((array >= 0) & (array <= 1)).all() and view["mode"].sum() == 1 and _is_a_table(view)):
+    in_range = ((array >= 0) & (array <= 1)).all() and view["mode"].sum() == 1
+    if not (in_range and _is_a_table(view) and _can_be_undone(view)):
         raise RushError("this is not an observation of a game: was it normalised or changed?")
     return array, MODES[view["mode"].argmax()]
 
@@ -87,3 +92,28 @@ def _is_a_table(view: ObservationView) -> bool:
         and ((position >= 1) & (position <= sizes[column])).all()
         and len(set(zip(column.tolist(), position.tolist(), strict=True))) == len(column)
     )
+
+
+def _can_be_undone(view: ObservationView) -> bool:
+    """Whether the last step that the observation describes could have led to its table."""
+    count = view.count
+    if not view["undo_depth"] or view["undo_reset"]:
+        return True
+    if view["undo_drawn"]:
+        return bool(count("undo_drawn") <= count("waste_size"))
+    card, source = count("undo_card") - 1, count("undo_source") - 1
+    column, cover = count("column")[card] - 1, count("cover")[card]
+    if card < 0 or source < 0 or not view["seen"][card]:
+        return False
+    height, sizes = count("foundations")[card // 13], count("column_sizes")
+    if view["foundation"][card]:
+        cover = height - 1 - card % 13
+        if cover or source == FOUNDATION:
+            return False
+    elif column in (-1, source) or cover + count("position")[card] != sizes[column]:
+        return False
+    if source < TALON:
+        return bool(sizes[source] + cover < 19 and (sizes[source] or not view["undo_turned_up"]))
+    talon = count("stock_size") + count("waste_size")
+    room = talon < 24 if source == TALON else height == card % 13
+    return bool(room and not cover and not view["undo_turned_up"])

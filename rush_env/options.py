@@ -102,7 +102,7 @@ def flag(name: str, value: Any) -> bool:
 
 
 def _illegal(name: str, value: Any) -> str:
-    if value not in ("ignore", "raise"):
+    if not isinstance(value, str) or value not in ("ignore", "raise"):
         raise RushError(f"{name} must be 'ignore' or 'raise', not {value!r:.60}")
     return str(value)
 

@@ -13,13 +13,17 @@
 Only the piles that hold cards need a line. `options:` holds changed options as JSON.
 """
 
+import difflib
+import itertools
 import json
 import re
 from typing import Any
 
+from rush_env import text
 from rush_env.cards import NAMES, card_index, parents
 from rush_env.deal import check_cards
 from rush_env.engine.batch import set_up
+from rush_env.engine.scoring import time_bonus
 from rush_env.engine.state import FOUNDATION, OUTCOMES, TALON, History, Tables, new_tables
 from rush_env.errors import RushError, unknown
 from rush_env.modes import get_mode
@@ -69,8 +73,8 @@ def write_position(tables: Tables, options: Options) -> str:
     return "\n".join(f"{key}: {value}".rstrip() for key, value in words.items())
 
 
-def read_position(text: str, **overrides: Any) -> tuple[Tables, History, Options]:
-    lines = _split(text)
+def read_position(position: str, **overrides: Any) -> tuple[Tables, History, Options]:
+    lines = _split(position)
     written = _json(lines, "options", {})
     if not isinstance(written, dict):
         raise RushError("'options' must be a JSON object")
@@ -86,22 +90,27 @@ def read_position(text: str, **overrides: Any) -> tuple[Tables, History, Options
             raise RushError(f"{left:g} seconds left is more than the time limit")
         table["ms_left"] = milliseconds(left)
     table["number"] = -1
-    table["outcome"] = _outcome(table, lines.get("outcome"), options)
     set_up(tables, whole_number("score", _json(lines, "score", 0), least=-(10**18)))
+    settle(tables, options, lines.get("outcome") or None)
     return tables, history, options
 
 
-def _split(text: str) -> dict[str, str]:
+def _split(position: str) -> dict[str, str]:
+    if not isinstance(position, str):
+        raise RushError(f"a position is text, not {position!r:.60}")
     lines: dict[str, str] = {}
-    for line in text.lstrip("\ufeff").splitlines():
-        if line.strip():
-            key, _, value = line.partition(":")
-            key = key.strip().lower()
-            if key not in _KEYS:
-                raise unknown("line of a position", key[:40], _KEYS)
-            if key in lines:
-                raise RushError(f"the position has two lines for {key!r}")
-            lines[key] = value.strip()
+    for _, line in text.lines(text.plain(position)):
+        written, _, value = line.lower().partition(":")
+        key = " ".join(text.words(written))[:40]
+        if key not in _KEYS:
+            if not lines and not difflib.get_close_matches(key, _KEYS, cutoff=0.75):
+                continue  # a title
+            raise unknown("line of a position", key, _KEYS)
+        if key in lines:
+            raise RushError(f"the position has two lines for {key!r}")
+        lines[key] = value.partition("#")[0].strip(' \t,;"')
+    if not lines:
+        raise RushError("this is not a position: expected lines such as 'stock: <QH> <TS>'")
     return lines
 
 
@@ -114,9 +123,12 @@ def _json(lines: dict[str, str], key: str, default: Any) -> Any:
 
 def _cards(lines: dict[str, str], key: str) -> tuple[list[int], str]:
     """The cards of a line, and a mark for each: `<` unseen, `(` peeked at, or `-`."""
-    words = re.findall(r"[^\s,]+", lines.get(key, ""))
+    words = text.words(lines.get(key, "").upper())
     marks = "".join(word[0] if word[0] in "<(" else "-" for word in words)
-    return [card_index(word.strip("<>()")) for word in words], marks
+    try:
+        return [card_index(word.strip("<>()")) for word in words], marks
+    except RushError as error:
+        raise RushError(f"{'column ' * key.isdigit()}{key}: {error}") from None
 
 
 def _lay_out(table: Any, lines: dict[str, str], mode: str) -> None:
@@ -157,7 +169,8 @@ def _lay_out(table: Any, lines: dict[str, str], mode: str) -> None:
     table["waste"] = len(waste)
     for top in tops:
         table["foundations"][top // 13] = top % 13 + 1
-    table["scored"] = sum(1 << card for card in {*home, *_cards(lines, "scored")[0]})
+    aces = range(0, 52, 13) if get_mode(mode).aces_up else ()
+    table["scored"] = sum(1 << card for card in {*home, *aces, *_cards(lines, "scored")[0]})
 
 
 def _check_column(name: str, cards: list[int], marks: str) -> None:
@@ -166,18 +179,25 @@ def _check_column(name: str, cards: list[int], marks: str) -> None:
             f"{name} must be up to 6 face-down cards under at least one that is face up"
         )
     run = cards[len(marks.rstrip("-")) :]
-    for below, above in zip(run, run[1:], strict=False):
+    for below, above in itertools.pairwise(run):
         if below not in parents(above):
             raise RushError(f"{name}: {NAMES[above]} cannot lie on {NAMES[below]}")
 
 
-def _outcome(table: Any, written: str | None, options: Options) -> int:
-    if written is not None and written not in OUTCOMES:
-        raise unknown("outcome", written, filter(None, OUTCOMES))
+def settle(tables: Tables, options: Options, outcome: str | None = None) -> None:
+    """End a game that was set up already finished. Its score holds any time bonus."""
+    table = tables[0]
+    if outcome not in OUTCOMES:
+        raise unknown("outcome", outcome, filter(None, OUTCOMES))
     if not table["sizes"].any():
-        written = "cleared"
-    elif written is None and options.time_limit and not table["ms_left"]:
-        written = "timeout"
-    elif written is None and options.step_limit and table["steps"] >= options.step_limit:
-        written = "truncated"
-    return OUTCOMES.index(written)
+        outcome = "cleared"
+    elif outcome == "cleared":
+        raise RushError("the table is not cleared: cards are off the foundations")
+    elif outcome is None and options.time_limit and not table["ms_left"]:
+        outcome = "timeout"
+    elif outcome is None and options.step_limit and table["steps"] >= options.step_limit:
+        outcome = "truncated"
+    table["outcome"] = OUTCOMES.index(outcome)
+    if outcome in ("cleared", "ended"):
+        bonus = time_bonus(int(table["ms_left"]), int(table["foundations"].sum()))
+        table["points"][-2:] += -bonus, bonus

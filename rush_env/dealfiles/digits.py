@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from rush_env import text
 from rush_env.cards import NAMES
 from rush_env.deal import Deal, as_deal
-from rush_env.dealfiles import text
 from rush_env.errors import RushError
 from rush_env.modes import get_mode
 

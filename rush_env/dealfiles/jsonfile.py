@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from rush_env.deal import Deal
-from rush_env.dealfiles import numbers, objects, text
+from rush_env.dealfiles import limits, numbers, objects
 from rush_env.errors import RushError
 
 _START = re.compile(r"""^[ \t]*(\{\s*["'}]|\{\s*$|\[\s*([\[{"'\]-]|[0-9]+[\s,.\]]|$))""", re.M)
 _GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
 _WRAPPERS = ("deal", "deals", "number", "numbers")
-_TOO_DEEP = f"nested deeper than the limit of {text.MAX_NESTING} levels"
+_TOO_DEEP = f"nested deeper than the limit of {limits.MAX_NESTING} levels"
 
 
 def recognises(line: str) -> bool:
@@ -78,7 +78,7 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _check_nesting(value: Any) -> None:
     level = [value]
-    for _ in range(text.MAX_NESTING):
+    for _ in range(limits.MAX_NESTING):
         held = (item.values() if type(item) is dict else item for item in level if _nests(item))
         level = [item for items in held for item in items if _nests(item)]
         if not level:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
+from rush_env import text
 from rush_env.deal import Deal
-from rush_env.dealfiles import text
+from rush_env.dealfiles import limits
 from rush_env.errors import RushError
 
 # What a header may call the column, the likeliest first.
@@ -17,24 +18,15 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,'_ ])[0-9]{3}(\1[0-9]{3}){0,5}")
 _DOTTED = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
 _DECIMAL = re.compile(r"[0-9]{1,19}[.,][0-9]{1,30}([eE]\+?[0-9]{1,2})?")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3}|([, ][0-9]{3})*[, ]0[0-9]{2}([, ][0-9]{3})*)")
+_LABEL = re.compile(r"^[A-Za-z_ ]{1,40}[:=]\s*(?=[0-9]+[,; ]+[0-9][0-9,; ]*$)")
+_RULE = re.compile(f"[{_DELIMITERS}]")
 _ENTRY = re.compile(r'"[^"]*"|[^\s,;|"]+')
 
 _Lines = Iterable[tuple[int, str]]
 
 
 def read(content: str, mode: str) -> Iterator[Deal]:
-    lines = text.lines(content)
-    for number, line in itertools.islice(lines, text.MAX_TITLE_LINES + 1):
-        if header := _header(line):
-            cells = _column(lines, *header)
-            break
-        if not _is_title(line):
-            _check_list(content, number)
-            cells = _entries(itertools.chain([(number, line)], lines))
-            break
-    else:
-        return
-    for number, cell in cells:
+    for number, cell in _numbers(content):
         try:
             yield Deal.from_number(parse(cell), mode)
         except RushError as error:
@@ -63,6 +55,26 @@ def parse(cell: str) -> int:
         if value == int(value):
             return int(value)
     raise RushError(f"{bare!r:.40} is not a deal number")
+
+
+def _numbers(content: str) -> _Lines:
+    """The text of each deal number, with its line."""
+    lines, title = text.lines(content), ""
+    for number, labelled in itertools.islice(lines, limits.MAX_TITLE_LINES + 1):
+        line = _LABEL.sub("", labelled)
+        if header := _header(line):
+            return _column(lines, *header)
+        if not _is_title(line):
+            _check_length(content)
+            rows = [(number, line), *itertools.islice(lines, 100)]
+            if _is_table(title, [row[:1000].strip() for _, row in rows]):
+                raise RushError(
+                    f"line {number}: a table needs a header with a 'deal' column, and commas, "
+                    "semicolons or tabs; a list takes one number a line"
+                )
+            return _entries(itertools.chain(rows, lines))
+        title = line[:1000]
+    return ()
 
 
 def _heading(cell: str) -> str:
@@ -101,7 +113,8 @@ def _column(lines: _Lines, delimiter: str, headings: list[str], index: int) -> _
         if len(cells) > len(headings) and any(map(str.strip, cells[len(headings) :])):
             raise RushError(f"line {number}: {len(cells)} cells under {len(headings)} headings")
         cell = cells[index] if index < len(cells) else ""
-        if cell.isdecimal() or _heading(cell) != headings[index]:  # joined files repeat the header
+        # Joined files repeat the header, and Markdown underlines it.
+        if cell.isdecimal() or (_heading(cell) != headings[index] and line.strip("|-: ")):
             yield number, cell
 
 
@@ -118,21 +131,23 @@ def _rows(lines: _Lines) -> _Lines:
         yield number, row
 
 
-def _check_list(content: str, first: int) -> None:
-    """Refuse a list that is too long, and a table whose deals could be in any column."""
-    found = itertools.islice(text.WORD.finditer(content), text.MAX_DEALS + 10_000, None)
-    if len(content) > 2 * text.MAX_DEALS and next(found, None):
-        raise RushError(text.TOO_MANY_DEALS)
-    head = itertools.islice(text.lines(content), 2 * text.MAX_TITLE_LINES)
-    rows = [line.strip() for number, line in head if number >= first]
-    widths = {len(_ENTRY.findall(row[:1000].partition("#")[0])) for row in rows}
-    listed = any(", " in row or row.endswith(",") for row in rows)
-    ruled = all(re.search("[\t;,|]", row) and not _AMBIGUOUS.fullmatch(row) for row in rows)
-    if len(rows) > 1 and len(widths) == 1 and widths != {1} and ruled and not listed:
-        raise RushError(
-            f"line {first}: a table needs a header that names its 'deal' column; "
-            "a list takes one number a line"
-        )
+def _check_length(content: str) -> None:
+    """Counting a list that is far too long is much quicker than reading it."""
+    past = itertools.islice(text.WORD.finditer(content), limits.MAX_DEALS + 10_000, None)
+    if len(content) > 2 * limits.MAX_DEALS and next(past, None):
+        raise RushError(limits.TOO_MANY_DEALS)
+
+
+def _is_table(title: str, rows: list[str]) -> bool:
+    """Whether the numbers stand in columns, of which any one could hold the deals."""
+    width, *others = {len(_ENTRY.findall(row.partition("#")[0])) for row in rows}
+    if others or width < 2 or any(map(_AMBIGUOUS.fullmatch, rows)):
+        return False
+    headings = 0 if _heading(title) in _HEADINGS else len(text.words(title))
+    if len(rows) == 1:
+        return headings == width and bool(_RULE.search(title))
+    ruled = all(_RULE.search(row) and ", " not in row and row[-1] != "," for row in rows)
+    return ruled or headings == width or (headings == width - 1 > 1)
 
 
 def _entries(lines: _Lines) -> _Lines:

@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any
 
+from rush_env import text
 from rush_env.cards import RANKS
 from rush_env.deal import Deal, as_deal, true_number
-from rush_env.dealfiles import text
+from rush_env.dealfiles import midgame
 from rush_env.errors import RushError
 
 PILE_KEYS = ("columns", "tableau piles")
@@ -20,9 +21,9 @@ def read(fields: dict[str, Any], mode: str) -> Deal:
     version = fields.get("version", 1)
     if version != 1:
         raise RushError(f"this release reads version 1 of the format, not {version!r:.20}")
-    text.check_waste(_flat(fields.get("waste")))
+    midgame.check_waste(_flat(fields.get("waste")))
     home = _flat(fields.get("foundations")) + _flat(fields.get("foundation"))
-    text.check_foundations(_with_letters(home), mode)
+    midgame.check_foundations(_with_letters(home), mode)
     if "columns" in fields:
         number = fields.get("number")
         number = number if type(number) is int and number >= 0 else None
@@ -43,12 +44,12 @@ def write_solvitaire(deal: Deal) -> str:
 
 
 def _solvitaire(piles: Any, stock: Any, mode: str) -> Deal:
-    written = Deal(_with_letters(piles), _with_letters(stock))
-    deal = as_deal(Deal(written.columns, written.stock[::-1]), mode)
+    written = as_deal(Deal(_with_letters(piles), _with_letters(stock)), mode)
+    deal = Deal(written.columns, written.stock[::-1])
     face_down = [[name.strip()[-1].islower() for name in pile] for pile in piles]
     # Lower case means face down only where it lies under upper case throughout.
     if all(marks == sorted(marks, reverse=True) and not marks[-1] for marks in face_down):
-        text.check_faces(deal.columns, face_down)
+        midgame.check_faces(deal.columns, face_down)
     return deal
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from rush_env import text
 from rush_env.deal import Deal, as_deal
-from rush_env.dealfiles import text
+from rush_env.dealfiles import midgame
 from rush_env.errors import RushError
 
 _LABEL = re.compile(
@@ -36,7 +37,9 @@ def read(content: str, mode: str) -> Iterator[Deal]:
             if board.stock is None:
                 raise RushError("this board has no 'Talon:' line with the cards of the stock")
             deal = as_deal(Deal([_bare(pile) for pile in board.columns], _bare(board.stock)), mode)
-            text.check_faces(deal.columns, [[w[0] in "<(" for w in pile] for pile in board.columns])
+            midgame.check_faces(
+                deal.columns, [[w[0] in "<(" for w in pile] for pile in board.columns]
+            )
         yield deal
 
 
@@ -53,7 +56,7 @@ def _boards(content: str, mode: str) -> Iterator[_Board]:
             with text.on_line(number):
                 _check_unplayed(label, cards, mode)
             continue
-        is_talon = label is not None and (not cards or any(map(text.is_card, _bare(cards))))
+        is_talon = label is not None and (not cards or any(map(midgame.is_card, _bare(cards))))
         if not is_talon and not _is_column(cards, board):
             continue
         talon_first = is_talon if talon_first is None else talon_first
@@ -83,7 +86,7 @@ def _bare(words: list[str]) -> list[str]:
 
 
 def _mostly_cards(words: list[str]) -> bool:
-    return 2 * sum(map(text.is_card, _bare(words))) > len(words)
+    return 2 * sum(map(midgame.is_card, _bare(words))) > len(words)
 
 
 def _is_column(words: list[str], board: _Board | None) -> bool:
@@ -96,8 +99,8 @@ def _is_column(words: list[str], board: _Board | None) -> bool:
 def _check_unplayed(label: str, words: list[str], mode: str) -> None:
     # A foundation is written `H-5`, or `H-0` when it is empty.
     named = [re.sub(r"^(\w)-(\w+)$", r"\2\1", word) for word in _bare(words)]
-    cards = [word for word in named if text.is_card(word)]
+    cards = [word for word in named if midgame.is_card(word)]
     if label == "waste":
-        text.check_waste(cards)
+        midgame.check_waste(cards)
     else:
-        text.check_foundations(cards, mode)
+        midgame.check_foundations(cards, mode)

@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterator
 
+from rush_env import text
 from rush_env.deal import Deal
-from rush_env.dealfiles import digits, jsonfile, numbers, pysol, text
+from rush_env.dealfiles import digits, jsonfile, limits, numbers, pysol
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_text
 from rush_env.modes import get_mode
@@ -16,17 +17,17 @@ def read_deals(path: PathLike, mode: str = "draw3") -> list[Deal]:
     Raises `RushError`, with the file and the place, unless all of them are deals of `mode`.
     """
     get_mode(mode)
-    content = text.plain(read_text(path, text.MAX_BYTES))
-    if content.count("\n") > text.MAX_LINES:
-        raise RushError(f"{path}: more than the limit of {text.MAX_LINES:,} lines")
+    content = text.plain(read_text(path, limits.MAX_BYTES))
+    if content.count("\n") > limits.MAX_LINES:
+        raise RushError(f"{path}: more than the limit of {limits.MAX_LINES:,} lines")
     deals: list[Deal] = []
     try:
-        deals.extend(itertools.islice(_reader(content)(content, mode), text.MAX_DEALS + 1))
+        deals.extend(itertools.islice(_reader(content)(content, mode), limits.MAX_DEALS + 1))
     except RushError as error:
         which = f"deal {len(deals) + 1:,}, " if deals else ""
         raise RushError(f"{path}: {which}{error}") from None
-    if len(deals) > text.MAX_DEALS:
-        raise RushError(f"{path}: {text.TOO_MANY_DEALS}")
+    if len(deals) > limits.MAX_DEALS:
+        raise RushError(f"{path}: {limits.TOO_MANY_DEALS}")
     if not deals:
         raise RushError(
             f"{path}: no deals found: expected deal numbers, JSON, a PySolFC board "
@@ -36,7 +37,7 @@ def read_deals(path: PathLike, mode: str = "draw3") -> list[Deal]:
 
 
 def _reader(content: str) -> Callable[[str, str], Iterator[Deal]]:
-    first_lines = itertools.islice(text.lines(content), text.MAX_TITLE_LINES + 52)
+    first_lines = itertools.islice(text.lines(content), limits.MAX_TITLE_LINES + 52)
     head = [line[:10_000] for _, line in first_lines]
     for line in head:
         if jsonfile.recognises(line):

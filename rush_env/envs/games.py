@@ -134,10 +134,14 @@ class Games:
             raise gym.error.ResetNeeded("call reset before using the environment")
 
     def _checked(self, actions: ArrayLike, restart: bool) -> Integers:
-        array = np.asarray(actions)
+        try:
+            array = np.asarray(actions)
+        except ValueError:
+            array = np.asarray(actions, object)
         if array.shape != (self.size,) or array.dtype.kind not in "iu":
             raise RushError(
-                f"expected {self.size} whole action numbers, not {array.dtype} of shape {array.shape}"
+                f"expected {self.size} whole action numbers, "
+                f"not {array.dtype} of shape {array.shape}"
             )
         checked = np.ascontiguousarray(array, np.int64)
         game = batch.first_refused(self.tables, checked, restart, self.options.illegal == "ignore")

@@ -72,7 +72,7 @@ def table_features(model):
 
 
 def undo_features(model):
-    features = {name: 0 for name in ObservationView.table_features[-9:]}
+    features = dict.fromkeys(ObservationView.table_features[-9:], 0)
     if not model.history:
         return features
     (action, before), after = model.history[-1], model.table

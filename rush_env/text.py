@@ -1,0 +1,48 @@
+"""Lines and words of text as people type it, paste it or save it from a spreadsheet."""
+
+import contextlib
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from rush_env.errors import RushError
+
+WORD = re.compile(r'[^\s,;|"]+')
+
+_INVISIBLE = re.compile("[\x1a\xad\u200b-\u200f\u202a-\u202e\u2060\ufe0e\ufe0f\ufeff]")
+_THOUSANDS_SPACE = re.compile("(?<=[0-9])[\xa0\u2009\u202f](?=[0-9]{3}(?![0-9A-Za-z]))")
+_BLOCK = re.compile(r".{1,65536}[^\n]*\n?", re.DOTALL)
+
+
+def plain(text: str) -> str:
+    """`text` without what word processors and web pages put in."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.isascii():
+        return text.rstrip("\x1a")
+    text = _THOUSANDS_SPACE.sub("'", _INVISIBLE.sub("", text))
+    text = re.sub("[“”„]", '"', re.sub("[‘’]", "'", re.sub("[\x85\u2028\u2029]", "\n", text)))
+    return unicodedata.normalize("NFKC", text)
+
+
+def lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line with its number, but for blank lines, empty spreadsheet rows and comments."""
+    number = 0
+    for block in _BLOCK.finditer(text):
+        for line in block[0].removesuffix("\n").split("\n"):
+            number += 1
+            bare = line.lstrip(' \t,;"')
+            if bare and not bare.isspace() and not bare.startswith(("#", "//", "```")):
+                yield number, line
+
+
+def words(line: str) -> list[str]:
+    """The words of a line of cards, up to a comment."""
+    return WORD.findall(line[:10_000].partition("#")[0])
+
+
+@contextlib.contextmanager
+def on_line(number: int) -> Iterator[None]:
+    try:
+        yield
+    except RushError as error:
+        raise RushError(f"line {number}: {error}") from None

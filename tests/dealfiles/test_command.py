@@ -1,0 +1,73 @@
+"""`rush deal`."""
+
+import sys
+
+import pytest
+
+from cases import CASES
+from rush_agents.cli.main import main
+from rush_env import Deal, read_deals
+
+
+@pytest.fixture
+def rush(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds `list.txt`; gives its status and all it printed."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "list.txt").write_text("5\n6\n7\n")
+
+    def rush(arguments):
+        monkeypatch.setattr(sys, "argv", ["rush", "deal", *arguments.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, "".join(capsys.readouterr())
+
+    return rush
+
+
+def test_it_prints_a_deal(rush):
+    assert rush("0") == (0, (CASES / "formats/deal-0.pysol.txt").read_text())
+    assert rush("0 --format digits") == (0, (CASES / "formats/deal-0.digits.txt").read_text())
+    assert rush("list.txt --pick 2 --mode queens-only") == rush("6 --mode queens-only") != rush("6")
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("a.json", "json"),
+        ("new/a.JSONL", "jsonl"),
+        ("a.solvitaire.json", "solvitaire"),
+        ("a.digits.txt", "digits"),
+        ("a.csv", "numbers"),
+        ("a.txt", "pysol"),
+    ],
+)
+def test_it_converts_by_the_name(rush, name, format):
+    assert rush(f"list.txt --out {name}") == (0, f"Wrote 3 deals to {name} as {format}.\n")
+    assert read_deals(name) == [Deal.from_number(number) for number in (5, 6, 7)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("0 --out list.txt", "list.txt exists"),
+        ("list.txt --pick 1 --out ./list.txt --force", "is the file being read"),
+        ("cards.json --format numbers --out list.txt --force", "has no number"),
+        ("0 --format pysl --out list.txt --force", "did you mean 'pysol'"),
+        ("list.txt --pick 4", "holds only 3"),
+        ("0 --out .", "is a folder"),
+        ("absent.txt", "absent.txt: No such file"),
+        ("0 --mode draw2", "unknown mode"),
+    ],
+)
+def test_an_error_is_one_line_and_loses_nothing(rush, tmp_path, arguments, message):
+    rush("0 --out cards.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, printed = rush(arguments)
+    assert (status, printed.count("\n")) == (1, 1)
+    assert message in printed
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_force_replaces(rush):
+    assert rush("0 --out list.txt --force")[0] == 0
+    assert read_deals("list.txt") == [Deal.from_number(0)]
