@@ -19,6 +19,7 @@ from .solver.bank import deal_numbers as deal_numbers
 __version__: str
 from .dealfiles.read import read_deals as read_deals
 from .envs.record import RecordReplays as RecordReplays
+from .envs.record import RecordVectorReplays as RecordVectorReplays
 from .replay import Replay as Replay
 from .solver.solve import Solution as Solution
 from .solver.solve import solve as solve

@@ -42,7 +42,11 @@ class Canvas:
         left = round(x * self.scale) - pad + (whole.width - shown.width) // 2
         self.image.paste(shown, (left, round(y * self.scale) - pad), shown)
 
-    def box(self, box: Box, colour: str, radius: float = 0) -> None:
+    def fill(self, box: Box, colour: str) -> None:
+        left, top, width, height = (round(value * self.scale) for value in box)
+        self.image.paste(colour, (left, top, left + width, top + height))
+
+    def box(self, box: Box, colour: str, radius: float) -> None:
         left, top, width, height = (round(value * self.scale) for value in box)
         self.image.paste(colour, (left, top), _rounded(width, height, radius * self.scale))
 
@@ -77,7 +81,7 @@ def _felt(scale: float, height: int) -> Image.Image:
     canvas = Canvas(
         Image.new("RGB", (round(WIDTH * scale), round(height * scale)), art.FELT), scale
     )
-    canvas.box((0, 0, WIDTH, BAR_HEIGHT), art.BAR)
+    canvas.fill((0, 0, WIDTH, BAR_HEIGHT), art.BAR)
     for name, x, y in slots():
         canvas.put((name,), x, y)
     canvas.write("SCORE", WIDTH - 108, 14, 10, art.MUTED, align="right")
@@ -121,7 +125,7 @@ def paint_results(canvas: Canvas, outcome: str, players: Sequence[tuple[str, Sco
     total = rows[-1] + 46
     for label, y in zip(PART_NAMES, rows, strict=True):
         canvas.write(label, left + 28, y, 16, art.MUTED)
-    canvas.box((left + 28, total - 24, width - 56, 1), art.FELT_MARK)
+    canvas.fill((left + 28, total - 24, width - 56, 1), art.FELT_MARK)
     canvas.write("Score", left + 28, total, 20, bold=True)
     for column, (name, parts) in enumerate(players, 1):
         x = left + 172 + 124 * column

@@ -1,0 +1,75 @@
+"""`rush play`."""
+
+import random
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rush_agents.cli import flags
+from rush_agents.cli.console import note
+
+
+def play(
+    deal: Annotated[
+        str | None, typer.Option(help="A deal number or file.  [default: a random winnable deal]")
+    ] = None,
+    mode: flags.Mode = "draw3",
+    rival: Annotated[
+        str, typer.Option(help="The agent whose score on the same deal is shown beside yours.")
+    ] = "planner",
+    hints: Annotated[
+        str, typer.Option(help="Who gives hints: an agent, or the solver, which sees every card.")
+    ] = "solver",
+    out: Annotated[
+        Path | None, typer.Option(help="The replay to write.  [default: runs/play/DATE-TIME.json]")
+    ] = None,
+    option: flags.RuleOptions = None,
+    classic: flags.Classic = False,
+) -> None:
+    """Play a game yourself, in a window and against the clock."""
+    import rush_env
+    from rush_agents.cli.deals import one_deal
+    from rush_agents.registry import load
+    from rush_agents.viewer.hints import Hints
+    from rush_agents.viewer.screen import run
+    from rush_agents.viewer.showing import watch
+    from rush_agents.viewer.sitting import Sitting
+    from rush_env.render.window import has_screen
+
+    if not has_screen():
+        raise rush_env.RushError("there is no display to open a window on")
+    options = flags.rule_options(option, classic)
+    cards = random.choice(rush_env.deal_numbers(mode)) if deal is None else one_deal(deal, mode)
+    game = rush_env.Game(cards, mode, **options)
+    adviser = Hints(None if hints == "solver" else load(hints, mode, **options))
+    path = _writable(out or Path("runs", "play", time.strftime("%Y%m%d-%H%M%S.json")))
+    note(f"{rival} plays the deal first. Your clock starts when the window opens.")
+    rivals_game = watch(rival, deal=cards, mode=mode, **options).replays[0]
+    adviser.warm_up(game)
+
+    def save() -> None:
+        rush_env.Replay.of(game, "you").save(path)
+
+    try:
+        run(Sitting(game, rivals_game, adviser, on_end=save))
+    finally:
+        if game.moves:
+            save()
+            note(f"You scored {game.score:,} and {rival} {rivals_game.score:,}. Saved {path}")
+
+
+def _writable(path: Path) -> Path:
+    """Find out now, and not after the game, that it could not be saved."""
+    from rush_env import RushError
+
+    if path.suffix.lower() != ".json" or path.is_dir():
+        raise RushError(f"{path}: --out names a replay file, ending in .json")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise RushError(f"cannot write in {path.parent}: {error.strerror}") from None
+    return path

@@ -1,0 +1,89 @@
+"""`rush watch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rush_agents.cli import flags
+from rush_agents.cli.console import note, progress_bar
+
+if TYPE_CHECKING:
+    from rush_env import Replay
+
+
+def watch(
+    player: Annotated[
+        str, typer.Argument(help="A replay file, or an agent: a name, run folder or module:Class.")
+    ],
+    rival: Annotated[
+        str | None, typer.Argument(help="A second one, shown beside the first in an .html page.")
+    ] = None,
+    deal: Annotated[
+        str | None,
+        typer.Option(help="A deal number or file.  [default: the first winnable test deal]"),
+    ] = None,
+    mode: Annotated[
+        str | None, typer.Option(help="The mode to play.  [default: the replay's, or draw3]")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write a .gif, an .mp4, an .html page or a .json replay."),
+    ] = None,
+    terminal: Annotated[
+        bool, typer.Option("--terminal", help="Show it here, even if a window could open.")
+    ] = False,
+    speed: Annotated[float, typer.Option(help="Seconds of the game shown in a second.")] = 2.5,
+    seed: Annotated[int, typer.Option(min=0, help="For the agents' random choices.")] = 0,
+    option: flags.RuleOptions = None,
+    classic: flags.Classic = False,
+) -> None:
+    """Show a replay or an agent's game: in a window, in the terminal, or as a file."""
+    from rush_agents.cli.deals import one_deal
+    from rush_agents.viewer import showing
+    from rush_env import RushError
+    from rush_env.render.scene import title_of
+
+    showing.checked_speed(speed)
+    if out and terminal:
+        raise RushError("choose one of --out and --terminal")
+    if out:
+        showing.checked_ending(out, 1 if rival is None else 2)
+    elif rival is not None:
+        raise RushError("two games are shown side by side in a page: add --out NAME.html")
+    sources = [showing.opened(source) for source in (player, rival) if source is not None]
+    cards = None if deal is None else one_deal(deal, mode or showing.own_mode(sources))
+    options = flags.rule_options(option, classic)
+    shown = showing.watch(*sources, deal=cards, mode=mode, seed=seed, **options)
+    if out is None:
+        _show(shown.replays[0], speed, terminal)
+        return
+    with progress_bar(f"Writing {out}") as update:
+        shown.save(out, speed, update)
+    for replay in shown.replays:
+        ending = replay.outcome or "unfinished"
+        note(f"{title_of(replay)}: {ending}, score {replay.score:,}, {len(replay.steps)} steps")
+    note(f"Wrote {out}")
+
+
+def _show(replay: "Replay", speed: float, terminal: bool) -> None:
+    if terminal or not _can_open_a_window():
+        from rush_agents.viewer.terminal import show_in_terminal
+
+        show_in_terminal(replay, speed)
+    else:
+        from rush_agents.viewer.playback import Playback
+        from rush_agents.viewer.screen import run
+
+        run(Playback(replay, speed))
+
+
+def _can_open_a_window() -> bool:
+    from rush_env.errors import MissingExtraError
+
+    try:
+        from rush_env.render.window import has_screen
+    except MissingExtraError as error:
+        note(f"Showing the game here. {error}")
+        return False
+    return has_screen()

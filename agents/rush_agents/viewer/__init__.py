@@ -1,0 +1,1 @@
+"""Watching, studying and playing games."""

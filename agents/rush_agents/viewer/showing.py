@@ -1,0 +1,157 @@
+"""`watch`: from agents and replays to something to look at."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rush_agents.agent import Agent
+from rush_agents.registry import SHIPPED, load, name_of
+from rush_agents.viewer.study import judged, play_out
+from rush_env import Replay, RushError, deal_numbers
+from rush_env.deal import DealLike, as_deal
+from rush_env.files import PathLike, write_text
+from rush_env.render.motion import DEFAULT_SPEED
+from rush_env.render.page import Study, embedded, page, parting
+
+ENDINGS = (".gif", ".mp4", ".html", ".htm", ".json")
+# How an agent is let to see and to move, rather than the rules that it plays under.
+_PLAYERS_OWN = ("thoughtful", "stock_moves", "illegal")
+
+
+class Showing:
+    """One game, or two on one deal. A notebook shows it as the page."""
+
+    def __init__(self, studies: Sequence[Study]) -> None:
+        self._studies = studies
+
+    @property
+    def replays(self) -> list[Replay]:
+        return [study.replay for study in self._studies]
+
+    @property
+    def parting(self) -> int | None:
+        """How many plain steps the two games have in common; None if they never differ."""
+        return parting(self.replays)
+
+    @functools.cached_property
+    def _judged(self) -> list[Study]:
+        return [judged(study) for study in self._studies]
+
+    def save(
+        self,
+        path: PathLike,
+        speed: float = DEFAULT_SPEED,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        """Write a GIF, an MP4, the page or the replay, by the ending of `path`.
+
+        `speed` is how many of the game's seconds pass in one.
+        """
+        ending, speed = checked_ending(path, len(self._studies)), checked_speed(speed)
+        if ending == ".json":
+            self.replays[0].save(path)
+        elif ending == ".gif":
+            from rush_env.render.gif import write_gif
+
+            write_gif(self.replays[0], path, speed, progress)
+        elif ending == ".mp4":
+            from rush_env.render.mp4 import write_mp4
+
+            write_mp4(self.replays[0], path, speed, progress)
+        else:
+            write_text(path, page(self._judged, speed))
+
+    def _repr_html_(self) -> str:
+        return embedded(self._judged)
+
+    def _repr_png_(self) -> bytes:
+        """The tables just after the games part, or else at the end."""
+        from rush_env.render.pixels import png
+        from rush_env.render.scene import current_scene, title_of
+
+        shared, scenes = self.parting, []
+        for replay in self.replays:
+            steps = None if shared is None else min(shared + 1, len(replay.steps))
+            scenes.append(current_scene(replay.game(steps), title_of(replay)))
+        return png(*scenes)
+
+    def __repr__(self) -> str:
+        return f"<Showing {' and '.join(map(repr, self.replays))}>"
+
+
+def watch(
+    player: Any,
+    rival: Any = None,
+    *,
+    deal: DealLike | None = None,
+    mode: str | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Showing:
+    """The game of `player`, and of `rival` on the same deal.
+
+    Each is a `Replay`, a replay file, or whatever `load` takes. Beside a replay an agent plays
+    that replay's deal under its rules. Otherwise `deal` is the first winnable test deal, and
+    `mode` is `draw3` or that of a loaded agent.
+    """
+    sources = [opened(source) for source in (player, rival)[: 1 if rival is None else 2]]
+    replays = [source for source in sources if isinstance(source, Replay)]
+    if replays:
+        _check_alike(replays, deal, mode)
+        if options and len(replays) == len(sources):
+            raise RushError("a replay has its own rules: options are for an agent")
+        deal, mode = replays[0].deal, replays[0].mode
+        rules = replays[0].options.changed().items()
+        options = {name: value for name, value in rules if name not in _PLAYERS_OWN} | options
+    mode = mode or own_mode(sources)
+    cards = as_deal(deal_numbers(mode, split="test")[0] if deal is None else deal, mode)
+    agents = [s if isinstance(s, Replay) else load(s, mode, **options) for s in sources]
+    return Showing(
+        [
+            Study(agent)
+            if isinstance(agent, Replay)
+            else play_out(agent, name_of(source), cards, seed)
+            for agent, source in zip(agents, sources, strict=True)
+        ]
+    )
+
+
+def opened(source: Any) -> Any:
+    """The replay that a path names. Anything else is left for `load`."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        is_agent = path.suffix in (".py", ".zip", ".safetensors") or source in SHIPPED
+        if path.suffix.lower() == ".json" or (path.is_file() and not is_agent):
+            return Replay.load(source)
+    return source
+
+
+def own_mode(sources: Sequence[Any]) -> str:
+    return next((s.mode for s in sources if isinstance(s, Agent | Replay)), "draw3")
+
+
+def _check_alike(replays: Sequence[Replay], deal: DealLike | None, mode: str | None) -> None:
+    first, last = replays[0], replays[-1]
+    if (first.mode, first.deal) != (last.mode, last.deal):
+        raise RushError("the two replays are of different deals or modes, so they do not compare")
+    if mode not in (None, first.mode):
+        raise RushError(f"the replay is of mode {first.mode}, not {mode}")
+    if deal is not None and as_deal(deal, first.mode) != first.deal:
+        raise RushError("the replay is of another deal than the one asked for")
+
+
+def checked_ending(path: PathLike, games: int) -> str:
+    ending = Path(path).suffix.lower()
+    if ending not in ENDINGS:
+        raise RushError(f"{path}: the name must end in .gif, .mp4, .html or .json")
+    if games > 1 and not ending.startswith(".htm"):
+        raise RushError(f"{path}: two games are shown side by side only in an .html page")
+    return ending
+
+
+def checked_speed(speed: float) -> float:
+    if isinstance(speed, bool) or not isinstance(speed, int | float) or not 0.1 <= speed <= 100:
+        raise RushError(f"speed must be from 0.1 to 100, not {speed!r:.40}")
+    return speed

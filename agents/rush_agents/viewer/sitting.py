@@ -1,0 +1,158 @@
+"""A person's game, on the real clock."""
+
+import time
+from collections.abc import Callable
+
+from PIL import Image
+
+from rush_agents.viewer.hand import Hand, Point, covers
+from rush_agents.viewer.hints import Hints, NoHintError
+from rush_agents.viewer.screen import STRIP_MIDDLE, Glide, table_with_strip
+from rush_env import DRAW, END, Game, Move, Replay
+from rush_env.render import art
+from rush_env.render.layout import MARGIN, STOCK, WIDTH, Sprite, home
+from rush_env.render.pixels import Canvas, paint_results
+from rush_env.render.scene import Scene, deal_title, move_text, one_line, scene_of
+from rush_env.render.window import pygame
+
+BUTTONS = {
+    label: (MARGIN + 92 * place, STRIP_MIDDLE - 16, 84, 32)
+    for place, label in enumerate(("Undo", "Hint", "End"))
+}
+_KEYS = {
+    pygame.K_u: "Undo",
+    pygame.K_z: "Undo",
+    pygame.K_BACKSPACE: "Undo",
+    pygame.K_h: "Hint",
+    pygame.K_e: "End",
+    pygame.K_SPACE: "Draw",
+}
+_DOUBLE_CLICK_SECONDS = 0.25
+
+
+class Sitting:
+    """The clock starts with the first frame. `on_end` is called once the game is over."""
+
+    def __init__(
+        self,
+        game: Game,
+        rival: Replay,
+        hints: Hints,
+        on_end: Callable[[], None],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.game, self._hints, self._on_end, self._clock = game, hints, on_end, clock
+        self._title = deal_title(rival)
+        self._rival = one_line(rival.agent), rival.game().score_parts
+        self._scene = scene_of(game, None, self._title)
+        self._glide = Glide(self._scene, self._scene, clock())
+        self._last_step: float | None = None
+        self._hand: Hand | None = None
+        self._clicked: tuple[int, float] | None = None
+        self._ringed: set[str] = set()
+        self.message = "Click or drag a card. Tap the stock to draw."
+
+    def _elapsed(self) -> float:
+        """The seconds since the last step, to the millisecond."""
+        if self._last_step is None:
+            self._last_step = self._clock()
+        return max(round(self._clock() - self._last_step, 3), 0)
+
+    def handle(self, event: pygame.Event, point: Point) -> None:
+        if self.game.over:
+            return
+        is_left = getattr(event, "button", None) == pygame.BUTTON_LEFT
+        if event.type == pygame.KEYDOWN and event.key in _KEYS:
+            self._command(_KEYS[event.key])
+        elif event.type == pygame.MOUSEBUTTONDOWN and is_left:
+            self._press(point)
+        elif event.type == pygame.MOUSEMOTION and self._hand:
+            self._hand = self._hand.moved(point)
+        elif event.type == pygame.MOUSEBUTTONUP and is_left and self._hand:
+            self._hand = self._hand.moved(point)
+            self._release(self._hand)
+
+    def _press(self, point: Point) -> None:
+        pressed = [label for label, box in BUTTONS.items() if pygame.FRect(box).collidepoint(point)]
+        if pressed or covers(home(STOCK), point):
+            self._command(pressed[0] if pressed else "Draw")
+        else:
+            self._hand = Hand.pick(self._scene.sprites, point)
+
+    def _release(self, hand: Hand) -> None:
+        pile, now = hand.cards[0].pile, self._clock()
+        if not hand.dragged:
+            # The second half of a double click would play the card that the first uncovered.
+            last, self._clicked = self._clicked, (pile, now)
+            if last and last[0] == pile and now - last[1] < _DOUBLE_CLICK_SECONDS:
+                self._hand = self._clicked = None
+                return
+        move = hand.move(self.game)
+        if move is None:
+            self.message = "That card cannot go there" if hand.dragged else "That card has no move"
+            self._settle(self._scene)
+        else:
+            self._play(move)
+
+    def _command(self, label: str) -> None:
+        if label == "Hint":
+            self._hint()
+        elif self._allows(label):
+            self._play(Move(label))
+        else:
+            self.message = f"There is nothing to {label.lower()}"
+
+    def _allows(self, label: str) -> bool:
+        return not self.game.over and (label == "Hint" or Move(label) in self.game.legal_moves())
+
+    def _hint(self) -> None:
+        try:
+            move = self._hints.next_move(self.game)
+        except NoHintError as reason:
+            self.message = str(reason)
+            return
+        self.message = f"Hint: {move_text(move, self.game)}"
+        self._ringed = set(self.game.stock[:1] if move == DRAW else str(move).split("-"))
+
+    def _play(self, move: int, seconds: float | None = None) -> None:
+        before, elapsed = self.game.copy(), self._elapsed()
+        self.game.play(move, elapsed if seconds is None else seconds)
+        self._last_step = (self._last_step or 0) + elapsed
+        self._ringed, self.message = set(), ""
+        self._settle(scene_of(self.game, before, self._title))
+        if self.game.over:
+            self._on_end()
+
+    def _settle(self, scene: Scene) -> None:
+        """Let go, and glide from where the cards are to `scene`."""
+        start = scene._replace(sprites=self._sprites(self._scene), outcome=None)
+        self._scene, self._hand = scene, None
+        self._glide = Glide(start, scene, self._clock())
+
+    def _sprites(self, scene: Scene) -> tuple[Sprite, ...]:
+        sprites = tuple(s._replace(ringed=s.card in self._ringed) for s in scene.sprites)
+        return self._hand.carrying(sprites) if self._hand else sprites
+
+    def frame(self, scale: float) -> Image.Image:
+        if not self.game.over and self._elapsed() > self.game.seconds_left:
+            # A step that comes too late does not happen, and the engine calls time.
+            self._play(END, self.game.seconds_left + 0.001)
+        scene = self._glide.at(self._clock())
+        left = max(self.game.seconds_left - (0 if self.game.over else self._elapsed()), 0)
+        scene = scene._replace(sprites=self._sprites(scene), seconds_left=left)
+        canvas = table_with_strip(scene, scale)
+        self._paint_strip(canvas)
+        if scene.outcome:
+            paint_results(canvas, scene.outcome, [("You", scene.parts), self._rival])
+        return canvas.image
+
+    def _paint_strip(self, canvas: Canvas) -> None:
+        for label, box in BUTTONS.items():
+            left, _, width, _ = box
+            canvas.box(box, art.FELT, 8)
+            ink = art.WHITE if self._allows(label) else art.FELT_MARK
+            canvas.write(
+                f"{label} ({label[0]})", left + width / 2, STRIP_MIDDLE, 13, ink, align="centre"
+            )
+        message = "Esc closes the window" if self.game.over else self.message
+        canvas.write(message, WIDTH - MARGIN, STRIP_MIDDLE, 13, art.GOLD, align="right", room=326)
