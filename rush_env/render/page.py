@@ -55,8 +55,12 @@ def parting(replays: Sequence[Replay]) -> int | None:
 def page(studies: Sequence[Study], speed: float = DEFAULT_SPEED) -> str:
     replays = [study.replay for study in studies]
     timed = all(replay.options.time_limit for replay in replays)
+    games = [_game(study, timed) for study in studies]
+    # An x-ray's columns are the longest, and the felt below them would only push the rest down.
+    lowest = max(y for game in games for rows in game["xray"] for *_, y, _ in rows)
+    height = lowest + layout.CARD_HEIGHT + 12 - layout.BAR_HEIGHT
     data = {
-        "games": [_game(study, timed) for study in studies],
+        "games": games,
         "timed": timed,
         "parting": parting(replays),
         "speed": speed,
@@ -76,7 +80,7 @@ def page(studies: Sequence[Study], speed: float = DEFAULT_SPEED) -> str:
         # No `<` is left for a name or a note to end the element with.
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
         drawings=_drawings(),
-        view=f"0 {layout.BAR_HEIGHT} {layout.WIDTH} {layout.HEIGHT - layout.BAR_HEIGHT}",
+        view=f"0 {layout.BAR_HEIGHT} {layout.WIDTH} {height}",
         slots="".join(f'<use href="#{name}" x="{x}" y="{y}"/>' for name, x, y in layout.slots()),
         badge=f"{stock_x + layout.BADGE[0]} {stock_y + layout.BADGE[1]}",
         felt=art.FELT,

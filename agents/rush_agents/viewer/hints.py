@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import rush_env
 from rush_agents.agent import Agent
-from rush_agents.viewer.study import SOLVER_NODES
 from rush_env import Game, Move
 from rush_env.replay import played
 
@@ -41,7 +40,7 @@ class Hints:
 
 
 def _solvers_plan(game: Game) -> Iterator[Move]:
-    solution = rush_env.solve(game, max_nodes=SOLVER_NODES)
+    solution = rush_env.solve(game)
     if solution.verdict == "unwinnable":
         can_undo = game.action_mask()[rush_env.UNDO]
         raise NoHintError(f"No win is left from here: {'undo or end' if can_undo else 'end'}")

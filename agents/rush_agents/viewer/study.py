@@ -17,8 +17,6 @@ from rush_env.render.page import Opinion, Study
 from rush_env.render.scene import changed, move_text
 from rush_env.replay import played
 
-SOLVER_NODES = 2_000_000
-
 
 def play_out(agent: Agent, name: str, deal: Deal, seed: int) -> Study:
     """The game that an evaluation with this seed plays on this deal."""
@@ -56,7 +54,7 @@ def judged(study: Study) -> Study:
 
     @functools.cache
     def verdict(step: int) -> str:
-        return rush_env.solve(games[step], max_nodes=SOLVER_NODES).verdict
+        return rush_env.solve(games[step]).verdict
 
     if verdict(line[-1]) == "winnable":
         return study._replace(

@@ -162,7 +162,7 @@ const scales = (() => {
 
 function drawAxes(svg) {
   const { low, high, end, x, y } = scales;
-  for (const points of ticks(low, high, 4)) {
+  for (const points of ticks(low, high, 5)) {
     add(svg, "path", { d: `M${x(0)} ${y(points)}H${x(end)}`, stroke: "var(--line)" });
     add(svg, "text", { x: x(0) - 6, y: y(points) + 3, "text-anchor": "end" }, number(points));
   }

@@ -1,0 +1,183 @@
+"""`watch` and `rush watch`."""
+
+import functools
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import rush_env
+from cases import CASES
+from rush_agents import Agent, evaluate, load, watch
+from rush_agents.viewer.hints import Hints, NoHintError
+from rush_agents.viewer.study import judged
+from rush_env import Deal, Game, Replay, RushError
+from rush_env.render.page import Study
+from rush_env.render.scene import current_scene
+from rush_env.render.text import as_text
+from viewer import PEEKING, cleared_replay, played
+
+SAMPLE = CASES / "samples" / "replay-v1.json"
+
+
+def page_data(path):
+    return json.loads(re.search('json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
+
+
+def test_an_agent_plays_the_game_of_its_evaluation():
+    result = evaluate("random", deals=[4, 17], seed=3, workers=1)["random"]
+    assert watch("random", deal=17, seed=3).replays == [result.replay(1)]
+    assert watch("random", deal=17, seed=4).replays != [result.replay(1)]
+
+
+def test_the_default_deal_is_a_winnable_one_of_the_agents_mode():
+    (replay,) = watch(load("tips", "draw1")).replays
+    assert (replay.mode, replay.deal.number) == ("draw1", rush_env.deal_numbers("draw1", "test")[0])
+
+
+def test_beside_a_replay_an_agent_plays_its_deal_and_rules_but_sees_no_more():
+    replay = Replay.of(Game(5, "any-card", undo_limit=0, thoughtful=True))
+    mine = watch("tips", replay).replays[0]
+    assert (mine.deal, mine.mode) == (replay.deal, "any-card")
+    assert (mine.options.undo_limit, mine.options.thoughtful) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("moves", "shared"), [(PEEKING, None), (PEEKING[:3], 3), (("AH-up", "draw"), 1), ((), 0)]
+)
+def test_where_games_part(moves, shared):
+    assert watch(Replay.of(played(*PEEKING)), Replay.of(played(*moves))).parting == shared
+
+
+class Explainer(Agent):
+    needs = {"stock_moves": True}  # noqa: RUF012
+
+    def act(self, obs, mask):
+        return self.rng.choice(np.flatnonzero(mask[:-1]))
+
+    def explain(self, obs, mask):
+        return mask / mask.sum(), 100.0 * mask.sum()
+
+
+def test_opinions_belong_to_the_positions_where_the_agent_chose(tmp_path):
+    shown = watch(Explainer, deal=0, time_limit=60)
+    shown.save(tmp_path / "game.html")
+    (replay,), (game,) = shown.replays, page_data(tmp_path / "game.html")["games"]
+    assert 10 < len(game["opinions"]) < len(replay.steps)
+    for opinion in game["opinions"]:
+        legal = replay.game(opinion["step"]).legal_moves()
+        assert (len(opinion["moves"]), opinion["value"]) == (len(legal), 100 * len(legal))
+        assert sum(chosen for _, _, chosen in opinion["moves"]) == 1
+
+
+@pytest.fixture(scope="module")
+def lost():
+    """A game that `tips` throws away, and the first step with no win left, found one by one."""
+    for number in rush_env.deal_numbers("draw3", "test")[:30]:
+        (replay,) = watch("tips", deal=number).replays
+        games = list(replay.games())[:-1]
+        if replay.outcome != "cleared" and rush_env.solve(games[0]).verdict == "winnable":
+            verdicts = [rush_env.solve(game).verdict for game in games]
+            if set(verdicts) == {"winnable", "unwinnable"}:
+                return replay, verdicts.index("unwinnable")
+    raise AssertionError("tips lost no game")
+
+
+def test_the_losing_move_is_marked(lost):
+    replay, step = lost
+    study = judged(Study(replay))
+    assert study.lost_after == step
+    assert re.search(f"after step {step},.*Until then it could be won", study.verdict)
+    with pytest.raises(NoHintError, match="No win is left from here: undo"):
+        Hints().next_move(replay.game(step))
+
+
+def test_a_losing_move_that_was_undone_is_not_marked(lost):
+    replay, step = lost
+    game = replay.game(step)
+    game.play("undo")
+    assert judged(Study(Replay.of(game))).lost_after is None
+    game.play(replay.moves[step - 1])
+    game.play("end")
+    assert judged(Study(Replay.of(game))).lost_after == step + 2
+
+
+def test_a_won_game_an_unwinnable_deal_and_a_solver_out_of_budget(monkeypatch):
+    assert judged(Study(cleared_replay())).lost_after is None
+    number = next(n for n in range(200) if rush_env.solve(n, max_nodes=999).verdict == "unwinnable")
+    assert judged(Study(Replay.of(played("draw", deal=number)))).lost_after == 0
+    monkeypatch.setattr(rush_env, "solve", functools.partial(rush_env.solve, max_nodes=1))
+    study = judged(Study(Replay.of(played("draw"))))
+    assert (study.lost_after, "could not decide" in study.verdict) == (None, True)
+
+
+def test_a_failing_agent_is_named():
+    class Broken:
+        def act(self, obs, mask):
+            return 1 // 0
+
+    with pytest.raises(RushError, match="Broken failed at step 1: ZeroDivisionError"):
+        watch(Broken(), deal=0)
+
+
+def test_files_by_their_ending(rush, tmp_path):
+    assert rush("watch", "tips", "--deal", 17, "--mode", "draw1", "--out", "new/a.json")[0] == 0
+    replay = Replay.load(tmp_path / "new" / "a.json")
+    assert (replay.agent, replay.deal) == ("tips", Deal.from_number(17))
+    assert rush("watch", "new/a.json", "random", "--out", "both.HTML")[0] == 0
+    games = page_data(tmp_path / "both.HTML")["games"]
+    assert [game["agent"] for game in games] == ["tips", "random"]
+    assert rush("watch", SAMPLE, "--out", "a.gif")[0] == 0
+    with Image.open(tmp_path / "a.gif") as image:
+        assert image.n_frames > 6
+
+
+@pytest.mark.parametrize("flags", [["--terminal"], []])
+def test_without_a_display_it_is_shown_as_text(rush, flags):
+    status, out, _ = rush("watch", SAMPLE, *flags)
+    last = as_text(current_scene(Replay.load(SAMPLE).game(), "me · Draw 3 · deal 0"))
+    assert (status, out.count("score"), out.endswith(last)) == (0, 7, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tips", "--out", "a.avi"], "must end in .gif, .mp4, .html or .json"),
+        (["tips", "random"], "add --out NAME.html"),
+        (["tips", "random", "--out", "a.gif"], "only in an .html page"),
+        (["tips", "--speed", "nan"], "speed must be from"),
+        (["tipz"], "did you mean 'tips'"),
+        (["gone.json"], "gone.json: No such file"),
+        ([SAMPLE, "--deal", 1], "of another deal"),
+        ([SAMPLE, "--mode", "draw1"], "of mode draw3, not draw1"),
+        ([SAMPLE, "--classic"], "a replay has its own rules"),
+        ([SAMPLE, "other.json", "--out", "a.html"], "different deals"),
+    ],
+)
+def test_mistakes_get_one_line(rush, tmp_path, arguments, message):
+    Replay.of(Game(1)).save(tmp_path / "other.json")
+    status, out, error = rush("watch", *arguments)
+    assert (status, out, error.count("\n")) == (1, "", 1)
+    assert message in error
+    assert [path.name for path in tmp_path.iterdir()] == ["other.json"]
+
+
+def test_without_extras_gifs_are_written_and_the_rest_say_what_to_install(tmp_path):
+    script = f"""
+import contextlib, sys
+sys.modules.update(pygame=None, imageio_ffmpeg=None, moviepy=None, torch=None)
+from rush_agents.cli.main import main
+replay = {str(SAMPLE)!r}
+for sys.argv[1:] in (["watch", replay, "--out", "a.gif"], ["watch", replay, "--out", "a.mp4"],
+                     ["watch", replay], ["play"]):
+    with contextlib.suppress(SystemExit):
+        main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert re.findall(rb"from the '(\w+)' extra", done.stderr) == [b"video", b"play", b"play"]
+    assert b"score 131" in done.stdout
+    assert [path.name for path in tmp_path.iterdir()] == ["a.gif"]
