@@ -71,9 +71,7 @@ def _new_folder(dataset_id: str) -> Path:
     return path
 
 
-def _store(
-    dataset_id: str, result: Result, games: list[int], plain_steps: bool
-) -> "MinariDataset":
+def _store(dataset_id: str, result: Result, games: list[int], plain_steps: bool) -> "MinariDataset":
     from minari import create_dataset_from_buffers
 
     options = result.options.changed()

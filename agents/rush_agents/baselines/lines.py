@@ -25,13 +25,12 @@ LONGEST = 4
 SAFE_UP = 1000
 TURN_UP = 500
 SEE_STOCK = 300
+ANY_UP = 220
 FROM_STOCK = 200
-ANY_UP = 100
 # What speaks for it, or against.
 PER_CARD_BELOW = 20
 UNBLOCKS = 30
 PER_MOVE = 30
-PER_POINT_LOST = 1
 DEAR_RESET = 50  # from this penalty on, a card is played before it is passed
 
 
@@ -110,7 +109,7 @@ def _rate(tables: Tables, level: int, action: int) -> int:
     from_stock = before.pile_of[card] == TALON
     at_once = card % 13 <= 1 and after.resets == first.resets if from_stock else True
     if level == 0 and goes_up and at_once and _is_safe_up(before, card):
-        rating = SAFE_UP - after.steps
+        rating = SAFE_UP
     elif _turns_up(before, card):
         rating = _rate_turn_up(before, after, action)
     elif from_stock:
@@ -119,7 +118,8 @@ def _rate(tables: Tables, level: int, action: int) -> int:
         rating = ANY_UP - card % 13
     else:
         return 0
-    return int(rating - PER_MOVE * level + PER_POINT_LOST * (after.points[3] - first.points[3]))
+    penalties = first.points[3] - after.points[3]
+    return int(rating - PER_MOVE * level - penalties - after.steps)
 
 
 @kernel

@@ -10,7 +10,7 @@ from rush_agents.baselines.lines import LONGEST, choose
 from rush_env.engine.features import CARD, CARD_WIDTH, OBSERVATION_SIZE
 from rush_env.engine.state import Mask, Observation, new_tables
 from rush_env.errors import RushError
-from rush_env.moves import DRAW, END, UNDO
+from rush_env.moves import DRAW, END
 from rush_env.observation import checked_observation
 from rush_env.options import Options
 
@@ -34,18 +34,18 @@ class Tips(Agent):
 
     def act(self, obs: Observation, mask: Mask) -> int:
         if not (self._plan and _is_possible(self._plan[0], obs, mask)):
-            self._plan = self._think(obs, mask)
+            self._plan = self._think(obs)
         # Without stock moves, a stock card takes its draws one by one.
         return self._plan.pop(0) if mask[self._plan[0]] else DRAW
 
-    def _think(self, obs: Observation, mask: Mask) -> list[int]:
+    def _think(self, obs: Observation) -> list[int]:
         obs = np.ascontiguousarray(obs, np.float32)
         if not self._checked or obs.shape != (OBSERVATION_SIZE,):
             mode = checked_observation(obs)[1]
             if mode != self.mode:
                 raise RushError(f"this agent was loaded for {self.mode}, and the game is {mode}")
             self._checked = True
-        may_peek = bool(mask[UNDO])
+        may_peek = self.options.undo_limit != 0
         length = choose(self._tables, self._history, obs, may_peek, self._trial, self._line)
         return self._line[:length].tolist() or [END]
 

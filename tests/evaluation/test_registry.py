@@ -1,0 +1,114 @@
+"""Everything that can name an agent."""
+
+import gymnasium as gym
+import pytest
+
+from rush_agents import Agent, evaluate, load
+from rush_env import DRAW, END, RushError, env_id
+
+MODULE = """
+from rush_agents import Agent
+
+class Plain:
+    def act(self, obs, mask):
+        return 210
+
+class Curious(Plain):
+    env_options = {"thoughtful": True}
+
+    def __init__(self, mode):
+        self.told = mode
+
+    def reset(self):
+        self.was_reset = True
+
+class Careless(Agent):
+    env_options = {"stock_moves": True}
+
+    def __init__(self):
+        pass
+
+    def act(self, obs, mask):
+        return 210
+
+class Needy(Plain):
+    def __init__(self, weights):
+        pass
+
+class Typo(Plain):
+    env_options = {"stock_move": True}
+
+def make():
+    return Plain()
+
+ready, number = Plain(), 3
+"""
+
+
+@pytest.fixture
+def module(folder):
+    (folder / "my_agents.py").write_text(MODULE)
+    (folder / "my_broken.py").write_text("\nimport no_such_library\n")
+    (folder / "model.zip").touch()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["random", "tips", *(f"my_agents:{n}" for n in ("Plain", "Careless", "make", "ready"))],
+)
+def test_whatever_is_loaded_follows_the_documented_loop(module, name):
+    agent = load(name, mode="draw1", undo_limit=3)
+    env = gym.make(env_id("draw1"), **agent.env_options)
+    obs, info = env.reset(seed=0)
+    agent.reset(seed=0)
+    agent.reset()
+    assert info["action_mask"][agent.act(obs, info["action_mask"])]
+    assert (agent.mode, env.unwrapped.options.undo_limit) == ("draw1", 3)
+
+
+def test_a_plain_class_is_told_what_it_asks_for_and_keeps_its_options(module):
+    agent = load("./my_agents.py:Curious", "any-card", time_limit=None)
+    agent.reset(1)
+    assert (agent.told, agent.was_reset) == ("any-card", True)
+    assert agent.env_options == {"thoughtful": True, "time_limit": None}
+    assert load("my_agents:Careless").env_options == {"stock_moves": True}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("tip", "unknown agent 'tip' .did you mean 'tips'"),
+        ("runs/first", "runs/first: no such run folder"),
+        ("nowhere:Plain", "no module 'nowhere'"),
+        ("my_agents:Other", "has no 'Other'"),
+        ("my_agents:number", "int is not an agent"),
+        ("my_agents:Needy", "making Needy failed: TypeError.*weights"),
+        ("my_agents:Typo", "did you mean 'stock_moves'"),
+        ("my_broken:Plain", r"no_such_library.*\(my_broken.py, line 2\)"),
+        ("my_agents.py", "name the class too"),
+        ("model.zip", "can run code"),
+        (None, "NoneType is not an agent"),
+    ],
+)
+def test_a_bad_name_is_refused_with_its_cause(module, name, message):
+    with pytest.raises(RushError, match=message):
+        load(name)
+
+
+def test_a_loaded_agent_keeps_its_name_mode_and_options_and_can_play_others():
+    agent = load("tips", "draw1", undo_limit=0)
+    [result] = evaluate(agent, deals=2, workers=1)
+    assert (result.agent, result.mode, result.marks) == ("tips", "draw1", ["undo_limit=0"])
+    moved = evaluate(agent, "queens-only", 5, workers=1, time_limit=40)["tips"]
+    named = evaluate("tips", "queens-only", 5, workers=1, time_limit=40, undo_limit=0)["tips"]
+    assert (moved.options, moved.actions) == (named.options, named.actions)
+    assert agent.mode == "draw1"
+
+
+def test_a_subclass_made_for_one_mode_is_told_of_another():
+    class Knowing(Agent):
+        def act(self, obs, mask):
+            return END if self.mode == "draw1" else DRAW
+
+    report = evaluate(Knowing(), ["draw3", "draw1"], 1, workers=1)
+    assert [result.games["outcome"][0] for result in report] == ["timeout", "ended"]

@@ -1,0 +1,166 @@
+"""A report's statistics, tables and files."""
+
+import csv
+import json
+import math
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import stats
+
+from cases import CASES
+from rush_agents import Report, evaluate, load
+from rush_agents.evaluation import intervals
+from rush_env import CLASSIC, Deal, Replay, RushError
+
+DEALS = range(10_000, 10_030)
+SAMPLE = CASES / "samples/report-v1.json"
+
+
+@pytest.fixture(scope="module")
+def report():
+    agents = {
+        "cheat": load("tips", thoughtful=True),
+        "slow": load("tips", time_limit=3000),
+        "random": "random",
+        "tips": "tips",
+    }
+    return evaluate(agents, deals=DEALS, workers=1)
+
+
+def test_wilsons_interval_is_the_published_one():
+    # Newcombe (1998), Statistics in Medicine 17, 857-872: 81 of 263, and 0 of 20.
+    assert intervals.rate(np.arange(263) < 81)[1:] == pytest.approx((0.2553, 0.3662), abs=5e-5)
+    assert intervals.rate(np.zeros(20, bool))[1:] == pytest.approx((0, 0.1611), abs=5e-5)
+
+
+def test_the_paired_rate_interval_covers_the_truth_and_is_never_a_point():
+    kinds = np.random.default_rng(0).choice(4, (1000, 100), p=[0.6, 0.08, 0.02, 0.3])
+    found = [intervals.rate_difference(kind % 2 == 1, kind >= 2) for kind in kinds]
+    assert 0.93 < np.mean([low < 0.06 < high for _, low, high in found]) < 0.98
+    same = intervals.rate_difference(np.ones(50, bool), np.ones(50, bool))
+    assert same.low < same.value == 0 < same.high
+
+
+def test_scores_are_paired_by_deal_whatever_the_order_or_report(report):
+    backwards = evaluate({"back": "random"}, deals=DEALS[:9:-1], workers=1)
+    gap = Report.merge([report, backwards]).compare("tips", "back")
+    ours, theirs = (report[name].games["score"][10:] for name in ("tips", "random"))
+    assert gap.mean_score[1:] == pytest.approx(stats.ttest_rel(ours, theirs).confidence_interval())
+    assert (gap.deals, gap.wins, gap.same_rules) == (20, (ours > theirs).sum(), True)
+    assert gap.clear_rate.value == report["tips"].cleared[10:].mean()
+
+
+def test_agents_under_other_rules_are_marked_and_listed_last(report):
+    names = [line.split("  ")[1] for line in str(report).splitlines()[4:8]]
+    assert names == ["tips", "random", "cheat (sees hidden cards)", "slow (time_limit=3000)"]
+    assert "tips - cheat (sees hidden cards)" in str(report)
+    assert not report.compare("slow", "tips").same_rules
+    assert [label.get_text() for label in report.plot().axes[0].get_yticklabels()] == names
+
+
+def test_rules_that_all_share_go_in_the_title_and_other_deals_get_their_own_table(report):
+    classic = evaluate("tips", deals=1, workers=1, **CLASSIC)
+    text = str(Report.merge([report, classic]))
+    assert "draw3: 30 validation deals\n" in text
+    assert "draw3: 1 test deal, unfiltered, reset_penalty=0, time_limit=none, undo_limit=0" in text
+    assert "tips #2" in text
+    assert "nan" not in text
+
+
+def test_json_loads_again_as_it_was(tmp_path):
+    deals = [3, Deal.from_number(4).to_dict()]
+    report = evaluate(["tips", "random"], deals=deals, workers=1, time_limit=None, max_steps=50)
+    report.save(tmp_path / "a.json")
+    Report.load(tmp_path / "a.json").save(tmp_path / "b.json")
+    text = (tmp_path / "a.json").read_text()
+    assert text == (tmp_path / "b.json").read_text()
+    data = json.loads(text, parse_constant=pytest.fail)
+    assert data["results"][0]["options"]["max_steps"] == 50
+    assert data["results"][0]["versions"]["numpy"] == np.__version__
+    assert data["differences"][0]["deals"] == 2
+    assert Report.load(tmp_path / "a.json")["tips"].replay(1) == report["tips"].replay(1)
+
+
+def test_a_report_without_actions_keeps_its_figures(report, tmp_path):
+    report.save(tmp_path / "small.json", actions=False)
+    small = Report.load(tmp_path / "small.json")
+    assert str(small) == str(report)
+    with pytest.raises(RushError, match="without its actions"):
+        small.save_replays(tmp_path)
+
+
+def test_the_sample_of_version_1_still_loads():
+    result = Report.load(SAMPLE)["tips"]
+    written = json.loads(SAMPLE.read_text())["results"][0]
+    assert result.mean_score == pytest.approx(tuple(written["mean_score"].values()))
+    assert [result.replay(n).score for n in range(3)] == written["games"]["score"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "newer than this release"),
+        ("solitaire-rush report", "solitaire-rush replay", "not a solitaire-rush report"),
+        ('"score": [', '"score": [1,', "'score' has 4 values for 3 deals"),
+        ('"illegal": [0', '"illegal": [0.5', "'illegal' cannot hold 0.5"),
+        ('"outcome": ["', '"outcome": ["x', "is not an outcome"),
+        ('"seed"', '"sead"', "'seed' is missing"),
+        ('"actions": ["', '"actions": ["?', "damaged"),
+        ('"results": [', '"results": [3,', "damaged"),
+        ("}", "", "not JSON"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(tmp_path, old, new, message):
+    (tmp_path / "bad.json").write_text(SAMPLE.read_text().replace(old, new, 1))
+    with pytest.raises(RushError, match=f"bad.json: .*{message}"):
+        Report.load(tmp_path / "bad.json")
+
+
+def test_csv_has_a_row_a_game_with_options_and_versions(report, tmp_path):
+    report.save_csv(tmp_path / "games.csv")
+    rows = list(csv.DictReader((tmp_path / "games.csv").read_text().splitlines()))
+    assert [int(row["score"]) for row in rows] == [s for r in report for s in r.games["score"]]
+    assert [int(row["deal"]) for row in rows] == list(DEALS) * 4
+    assert (rows[0]["sees_hidden_cards"], rows[-1]["sees_hidden_cards"]) == ("1", "0")
+    assert rows[30]["options"] == "time_limit=3000 stock_moves=true"
+    assert rows[0]["versions"].startswith("solitaire-rush=")
+
+
+def test_names_stay_text_everywhere(tmp_path):
+    risky = ["=1+1", "+x", "-x", "@x", " =x", "1e-3", "007", "2024-01-05", "dec-1", "TRUE"]
+    plain = ['a,"b"\nc', "[red]$x_$", "../../größe", "decoder", "3layers"]
+    report = evaluate(dict.fromkeys(risky + plain, "tips"), deals=1, workers=1)
+    report.save_csv(tmp_path / "games.csv")
+    with (tmp_path / "games.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["agent"] for row in csv.DictReader(file)] == [f"'{n}" for n in risky] + plain
+    assert "[red]$x_$" in str(report)
+    report.save_plot(tmp_path / "plot.png")
+    assert Image.open(tmp_path / "plot.png").width > 1000
+    paths = report.save_replays(tmp_path / "replays", "all")
+    assert sorted(paths) == sorted((tmp_path / "replays").iterdir())
+    assert [Replay.load(path).agent for path in paths] == risky + plain
+
+
+def test_replays_of_the_worst_games_and_of_those_that_differ(report, tmp_path):
+    pair = Report([report["tips"], report["slow"]])
+    ours, theirs = (result.games["score"] for result in pair)
+    worst = [Replay.load(path).score for path in pair.save_replays(tmp_path, "worst", 2)]
+    assert worst == sorted(ours)[:2] + sorted(theirs)[:2]
+    first, second = map(Replay.load, pair.save_replays(tmp_path, "differ", 1))
+    assert first.deal == second.deal
+    assert abs(first.score - second.score) == abs(ours - theirs).max()
+    assert Report([report["tips"]] * 2).save_replays(tmp_path, "differ") == []
+
+
+def test_looking_up_a_result_names_what_there_is():
+    report = evaluate("tips", ["draw3", "draw1"], 1, workers=1)
+    assert math.isnan(report["tips", "draw1"].mean_score.low)
+    for key, message in [
+        ("tip", "'tips'"),
+        ("tips", "which mode"),
+        (("tips", "x"), "draw3, draw1"),
+    ]:
+        with pytest.raises(RushError, match=message):
+            report[key]
