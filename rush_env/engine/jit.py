@@ -20,9 +20,15 @@ _IMPORT = re.compile(r"^from (rush_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def kernel(function: _Function) -> _Function:
     """Compile on first call, without the GIL. Kernels count no references, so cannot allocate."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
-        function
-    )
+    njit: Any = numba.njit  # its stubs lack some of these options
+    compiled = njit(
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=False,
+        # The engine's kernels are small, and calling them costs a third of a step.
+        forceinline=function.__module__.startswith("rush_env.engine."),
+    )(function)
     folder = _cache_folder(function.__module__)
     if folder is not None and hasattr(compiled, "enable_caching"):
         config: Any = numba.config
@@ -76,4 +82,4 @@ class _LogCompiling(event.Listener):  # type: ignore[misc,unused-ignore]
         pass
 
 
-event.register("numba:compile", _LogCompiling())
+event.register("numba:compile", _LogCompiling())  # type: ignore[no-untyped-call,unused-ignore]

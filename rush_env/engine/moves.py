@@ -119,7 +119,7 @@ def destination(table: Table, action: int) -> int:
     if way == TO_FOUNDATION:
         return FOUNDATION
     if way != TO_SPACE:
-        return table.pile_of[parent(action >> 2, way)]
+        return int(table.pile_of[parent(action >> 2, way)])
     column = 0
     while table.sizes[column]:
         column += 1

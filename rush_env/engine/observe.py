@@ -1,5 +1,7 @@
 """What a player knows, written as an observation."""
 
+import numpy as np
+
 from rush_env.engine.bits import lowest
 from rush_env.engine.features import (
     AT,
@@ -12,8 +14,11 @@ from rush_env.engine.features import (
 from rush_env.engine.history import FIRST_TIME_UP, RESET, TURNED_UP, action_of, origin_of
 from rush_env.engine.jit import kernel
 from rush_env.engine.scoring import reset_cost, score, step_points
-from rush_env.engine.state import FOUNDATION, TALON, Observation, Table
+from rush_env.engine.state import TALON, Observation, Table
 from rush_env.moves import DRAW
+
+# The cell for each count of a card feature: a look-up costs less than the arithmetic.
+_CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in CARD_SCALES], np.float32)
 
 
 @kernel
@@ -22,31 +27,63 @@ def _share(amount: int, scale: int) -> float:
 
 
 @kernel
-def _write_cards(table: Table, obs: Observation) -> None:
-    cards = table.seen
+def _put(obs: Observation, card: int, feature: int, count: int) -> None:
+    # The masks change no value. They show the compiler that no index is negative.
+    obs[(card & 63) * CARD_WIDTH + feature] = _CELLS[feature, count & 31]
+
+
+@kernel
+def _mark(obs: Observation, cards: int, feature: int) -> None:
+    while cards:
+        _put(obs, lowest(cards), feature, 1)
+        cards &= cards - 1
+
+
+@kernel
+def _write_talon(table: Table, obs: Observation) -> int:
+    """Returns the cards written: the seen ones, which come first."""
+    waste, seen, reachable, written = table.waste, table.seen, table.reachable, 0
+    for index in range(table.sizes[TALON]):
+        card = table.piles[TALON, index] & 63
+        if not seen >> card & 1:
+            break
+        written |= 1 << card
+        ahead = index - waste
+        _put(obs, card, CARD.seen, 1)
+        _put(obs, card, CARD.stock, ahead >= 0)
+        _put(obs, card, CARD.waste, ahead < 0)
+        _put(obs, card, CARD.position, index + 1)
+        _put(obs, card, CARD.cover, max(ahead, -1 - ahead))
+        _put(obs, card, CARD.reachable, reachable >> card & 1)
+    return written
+
+
+@kernel
+def _write_columns(table: Table, obs: Observation, cards: int) -> None:
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        row, pile, index = card * CARD_WIDTH, table.pile_of[card], table.index_of[card]
-        obs[row + CARD.seen] = 1
-        obs[row + CARD.scored] = table.scored >> card & 1
-        if pile == FOUNDATION:
-            obs[row + CARD.foundation] = 1
-            continue
-        obs[row + CARD.position] = _share(index + 1, CARD_SCALES.position)
-        if pile == TALON:
-            drawn = index < table.waste
-            cover = table.waste - 1 - index if drawn else index - table.waste
-            obs[row + (CARD.waste if drawn else CARD.stock)] = 1
-            obs[row + CARD.reachable] = table.reachable >> card & 1
-        else:
-            face_down = table.face_down[pile]
-            cover = table.sizes[pile] - 1 - index
-            obs[row + (CARD.face_down if index < face_down else CARD.face_up)] = 1
-            obs[row + CARD.column] = _share(pile + 1, CARD_SCALES.column)
-            below = min(index, face_down)
-            obs[row + CARD.face_down_below] = _share(below, CARD_SCALES.face_down_below)
-        obs[row + CARD.cover] = _share(cover, CARD_SCALES.cover)
+        pile, index = table.pile_of[card] & 7, table.index_of[card]
+        face_down, size = table.face_down[pile], table.sizes[pile]
+        _put(obs, card, CARD.seen, 1)
+        _put(obs, card, CARD.face_down, index < face_down)
+        _put(obs, card, CARD.face_up, index >= face_down)
+        _put(obs, card, CARD.column, pile + 1)
+        _put(obs, card, CARD.position, index + 1)
+        _put(obs, card, CARD.cover, size - 1 - index)
+        _put(obs, card, CARD.face_down_below, min(index, face_down))
+
+
+@kernel
+def _write_cards(table: Table, obs: Observation) -> None:
+    """A loop for each kind of place: asking each card where it is would mispredict branches."""
+    home = 0
+    for suit in range(4):
+        home |= ((1 << table.foundations[suit]) - 1) << 13 * suit
+    _write_columns(table, obs, table.seen & ~(home | _write_talon(table, obs)))
+    _mark(obs, home, CARD.seen)
+    _mark(obs, home, CARD.foundation)
+    _mark(obs, table.scored & table.seen, CARD.scored)
 
 
 @kernel

@@ -48,7 +48,7 @@ def book(table: Table, step: int, sign: int) -> None:
 @kernel
 def foundation_cards(table: Table) -> int:
     heights = table.foundations
-    return heights[0] + heights[1] + heights[2] + heights[3]
+    return int(heights[0] + heights[1] + heights[2] + heights[3])
 
 
 @kernel
@@ -64,4 +64,4 @@ def pay_time_bonus(table: Table) -> None:
 @kernel
 def score(table: Table) -> int:
     points = table.points
-    return points[0] + points[1] + points[2] + points[3] + points[4]
+    return int(points[0] + points[1] + points[2] + points[3] + points[4])

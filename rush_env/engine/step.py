@@ -39,7 +39,7 @@ SIMULATED = -1  # in place of a real duration: the step takes what the rules say
 
 @kernel
 def apply(table: Table, action: int) -> int:
-    """Play a legal card move or draw with its points, clock aside. Returns the step for `revert`."""
+    """Play a legal card move or draw with its points, clock aside. Returns a step for `revert`."""
     if action == DRAW:
         step = pack(action, table.waste)
         draw(table)

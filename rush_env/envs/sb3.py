@@ -42,7 +42,7 @@ class RushVecEnv(VecEnv):
         self._display = Display(render_mode)
         self._actions = np.zeros(0)
         super().__init__(self._games.size, spaces.observation_space(), spaces.action_space())
-        self.metadata = {"render_modes": list(spaces.RENDER_MODES), "render_fps": spaces.RENDER_FPS}
+        self.metadata = spaces.metadata()
 
     def reset(self) -> Observation:
         deals = [check_reset_options(options, "deal").get("deal") for options in self._options]

@@ -1,6 +1,6 @@
 """One game as a Gymnasium environment."""
 
-from typing import Any, ClassVar, SupportsIndex
+from typing import Any, SupportsIndex
 
 import gymnasium as gym
 import numpy as np
@@ -22,10 +22,7 @@ _ONLY_GAME = np.zeros(1, np.int64)
 class RushEnv(gym.Env[Observation, SupportsIndex]):
     """Solitaire Rush. `docs/environment.md` specifies the options, observation and info."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
-        "render_modes": list(spaces.RENDER_MODES),
-        "render_fps": spaces.RENDER_FPS,
-    }
+    metadata = spaces.metadata()
 
     def __init__(
         self,

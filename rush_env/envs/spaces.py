@@ -13,8 +13,20 @@ RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
 
 
-def observation_space() -> Box:
+def metadata() -> dict[str, Any]:
+    return {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+
+
+def observation_space() -> "Box[Any]":
     return Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+
+
+def batched(space: "Box[Any]", size: int) -> "Box[Any]":
+    """`batch_space`, but with bounds that share one row: in full they outweigh the games."""
+    batch = Box(0.0, 1.0, (size, *space.shape), np.float32)
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(batch, name, np.broadcast_to(getattr(space, name), batch.shape))
+    return batch
 
 
 def action_space() -> "Discrete[Any]":

@@ -27,11 +27,7 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
     step writes over the arrays that the last one returned.
     """
 
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": list(spaces.RENDER_MODES),
-        "render_fps": spaces.RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = spaces.metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -54,7 +50,7 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         self.num_envs = self._games.size
         self.single_observation_space = spaces.observation_space()
         self.single_action_space = spaces.action_space()
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.observation_space = spaces.batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(

@@ -1,0 +1,198 @@
+"""Steps a second beside OpenSpiel's `solitaire`, memory, and start-up.
+
+Both sides replay recorded random legal play, so choosing actions is not timed; observations, masks
+and resets are. The options are the defaults. Cases take turns for several rounds and each keeps its
+best, in CPU time; threads and start-up are in wall time, so they need a quiet machine.
+
+    python benchmarks/stepping.py
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import pyspiel
+from open_spiel.python.observation import make_observation
+
+import rush_env
+from rush_env import END
+
+ENV_ID = rush_env.env_id("draw3")
+FIRST_STEP = f"""
+import gymnasium, rush_env
+env = gymnasium.make({ENV_ID!r})
+env.reset(seed=0)
+env.step(rush_env.DRAW)
+"""
+
+
+class Case(NamedTuple):
+    steps: int
+    run: Callable[[], object]
+    prepare: Callable[[], object] = lambda: None
+    clock: Callable[[], float] = time.process_time
+
+    def rate(self) -> float:
+        self.prepare()
+        start = self.clock()
+        self.run()
+        return self.steps / (self.clock() - start)
+
+
+def open_spiel(steps: int) -> Case:
+    """Its quickest route. A step is one decision, with the chance moves that follow it."""
+    game, rng = pyspiel.load_game("solitaire"), random.Random(0)
+    observer, games, recorded = make_observation(game), [], 0
+    while recorded < steps:
+        state = game.new_initial_state()
+        turns: list[list[int]] = [[]]
+        while not state.is_terminal():
+            if not state.is_chance_node():
+                turns.append([])
+            turns[-1].append(rng.choice(state.legal_actions()))
+            state.apply_action(turns[-1][-1])
+        games.append(turns)
+        recorded += len(turns) - 1
+
+    def run() -> None:
+        for turns in games:
+            state = game.new_initial_state()
+            for turn in turns:
+                for action in turn:
+                    state.apply_action(action)
+                observer.set_from(state, 0)
+                state.legal_actions_mask(0)
+
+    return Case(recorded, run)
+
+
+def random_legal(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """End is left for last, or games would be a handful of steps long."""
+    games, actions = masks[:, :END].nonzero()
+    counts = np.bincount(games, minlength=len(masks))
+    picks = counts.cumsum() - counts + (rng.random(len(masks)) * counts).astype(int)
+    return np.where(counts > 0, np.append(actions, END).take(picks), END)
+
+
+def record(games: int, steps: int) -> np.ndarray:
+    """Actions for `reset(seed=0)`, a row for each step."""
+    envs, rng = gym.make_vec(ENV_ID, games), np.random.default_rng(0)
+    _, info = envs.reset(seed=0)
+    rows = []
+    for _ in range(steps):
+        rows.append(random_legal(info["action_mask"], rng))
+        info = envs.step(rows[-1])[-1]
+    return np.array(rows)
+
+
+def one_game(actions: list[int]) -> Case:
+    env = gym.make(ENV_ID)
+
+    def run() -> None:
+        over = False
+        for action in actions:
+            if over:
+                env.reset()
+                over = False
+            else:
+                over = env.step(action)[2]
+
+    return Case(len(actions), run, lambda: env.reset(seed=0))
+
+
+def many_games(recorded: np.ndarray, games: int, **options: Any) -> Case:
+    """More games than were recorded play the recorded ones side by side again."""
+    played = np.arange(games) % recorded.shape[1]
+    actions, envs = recorded.take(played, axis=1), gym.make_vec(ENV_ID, games, **options)
+
+    def run() -> None:
+        for row in actions:
+            _held = envs.step(row)  # until the next step, as a training loop would
+
+    return Case(actions.size, run, lambda: envs.reset(seed=played.tolist()))
+
+
+def plain_fill(games: int, steps: int) -> Case:
+    """The ceiling: nothing but writing a batch of observations."""
+    obs = gym.make_vec(ENV_ID, games).reset()[0]
+    return Case(games * steps, lambda: [obs.fill(0.5) for _ in range(steps)])
+
+
+def best_rates(cases: dict[str, Case], rounds: int) -> dict[str, float]:
+    rates = [{name: case.rate() for name, case in cases.items()} for _ in range(rounds)]
+    return {name: max(each[name] for each in rates) for name in cases}
+
+
+def measure_stepping(rounds: int = 5) -> dict[str, float]:
+    recorded = record(256, 800)
+    ours = {
+        "one_game": one_game(record(1, 10_000)[:, 0].tolist()),
+        "games_256": many_games(recorded, 256),
+        "games_256_no_copy": many_games(recorded, 256, copy=False),
+        "plain_fill_256": plain_fill(256, len(recorded)),
+    }
+    rates = best_rates({"open_spiel": open_spiel(10_000), **ours}, rounds)
+    return {f"{name}_steps_per_s": rate for name, rate in rates.items()} | {
+        f"{name}_vs_open_spiel": rates[name] / rates["open_spiel"] for name in ours
+    }
+
+
+def measure_scaling(rounds: int = 2) -> dict[str, float]:
+    recorded = record(256, 400)  # a random game lasts about 370 steps
+    cases = {
+        "games_4096": many_games(recorded, 4096),
+        "games_4096_two_threads": many_games(recorded, 4096, threads=2),
+        "games_40960": many_games(recorded, 40_960),
+    }
+    rates = best_rates({n: c._replace(clock=time.perf_counter) for n, c in cases.items()}, rounds)
+    return {f"{name}_steps_per_s": rate for name, rate in rates.items()} | {
+        "two_threads_vs_one": rates["games_4096_two_threads"] / rates["games_4096"],
+        "step_cost_40960_vs_4096": rates["games_4096"] / rates["games_40960"],
+        "bytes_per_game": bytes_per_game(40_960),
+    }
+
+
+def bytes_per_game(games: int) -> float:
+    """The peak of all that is allocated: tables, undo history, spaces, and what steps return."""
+    tracemalloc.start()
+    envs = gym.make_vec(ENV_ID, games)
+    _held: object = envs.reset(seed=0)
+    for _ in range(4):
+        _held = envs.step(np.full(games, rush_env.DRAW))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / games
+
+
+def seconds(*arguments: str, **variables: str) -> float:
+    start = time.perf_counter()
+    environment = {**os.environ, **variables}
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def measure_start_up() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as cache:
+        cold, *warm = (seconds("-c", FIRST_STEP, NUMBA_CACHE_DIR=cache) for _ in range(4))
+    return {
+        "help_seconds": min(seconds("-m", "rush_agents", "--help") for _ in range(3)),
+        "first_step_warm_seconds": min(warm),
+        "first_step_cold_seconds": cold,
+    }
+
+
+def measure() -> dict[str, float]:
+    return measure_stepping() | measure_scaling() | measure_start_up()
+
+
+if __name__ == "__main__":
+    for name, value in measure().items():
+        print(f"{name:40}{value:16,.2f}")
