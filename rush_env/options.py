@@ -86,7 +86,10 @@ def duration(name: str, value: Any, least: float = 0.001) -> float:
     """`value` as seconds, or an error that names it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise RushError(f"{name} must be a number of seconds, not {value!r:.60}")
-    seconds = float(value) if abs(value) <= _LARGEST else math.inf
+    try:
+        seconds = float(value)
+    except OverflowError:
+        seconds = math.inf
     if not least <= seconds <= _LARGEST:
         raise RushError(
             f"{name} must be finite, from {least:g} to {_LARGEST:,} seconds, not {value}"

@@ -108,7 +108,7 @@ def _split(position: str) -> dict[str, str]:
             raise unknown("line of a position", key, _KEYS)
         if key in lines:
             raise RushError(f"the position has two lines for {key!r}")
-        lines[key] = value.partition("#")[0].strip(' \t,;"')
+        lines[key] = text.uncommented(value).strip(' \t,;"')
     if not lines:
         raise RushError("this is not a position: expected lines such as 'stock: <QH> <TS>'")
     return lines

@@ -11,12 +11,16 @@ WORD = re.compile(r'[^\s,;|"]+')
 
 _INVISIBLE = re.compile("[\x1a\xad\u200b-\u200f\u202a-\u202e\u2060\ufe0e\ufe0f\ufeff]")
 _THOUSANDS_SPACE = re.compile("(?<=[0-9])[\xa0\u2009\u202f](?=[0-9]{3}(?![0-9A-Za-z]))")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# A spreadsheet's error (#N/A, #REF!) is no comment, nor is a row whose first cell is `#` or `#1`.
+_COMMENT = re.compile(r"#(?!N/A|NV\b|[A-Z/0]+[!?]).*")
+_COMMENT_LINE = re.compile(rf"//|```|(?!#[^\s,;]*[,;]|#\w+\t){_COMMENT.pattern}")
 _BLOCK = re.compile(r".{1,65536}[^\n]*\n?", re.DOTALL)
 
 
 def plain(text: str) -> str:
-    """`text` without what word processors and web pages put in."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    """`text` without what word processors, terminals and web pages put in."""
+    text = _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     if text.isascii():
         return text.rstrip("\x1a")
     text = _THOUSANDS_SPACE.sub("'", _INVISIBLE.sub("", text))
@@ -31,13 +35,17 @@ def lines(text: str) -> Iterator[tuple[int, str]]:
         for line in block[0].removesuffix("\n").split("\n"):
             number += 1
             bare = line.lstrip(' \t,;"')
-            if bare and not bare.isspace() and not bare.startswith(("#", "//", "```")):
+            if bare and not bare.isspace() and not _COMMENT_LINE.match(bare):
                 yield number, line
+
+
+def uncommented(line: str) -> str:
+    return _COMMENT.sub("", line)
 
 
 def words(line: str) -> list[str]:
     """The words of a line of cards, up to a comment."""
-    return WORD.findall(line[:10_000].partition("#")[0])
+    return WORD.findall(uncommented(line[:10_000]))
 
 
 @contextlib.contextmanager

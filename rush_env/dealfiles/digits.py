@@ -44,7 +44,7 @@ def write(deal: Deal) -> str:
 def _pieces(content: str) -> Iterator[tuple[int, str]]:
     """Whole deals, or the parts of deals that run over several lines."""
     for number, line in text.lines(content):
-        words = [word.strip("'=") for word in text.WORD.findall(line.partition("#")[0])]
+        words = [word.strip("'=") for word in text.WORD.findall(text.uncommented(line))]
         if whole := [word for word in words if len(word) > 100 and _LONG_RUN.search(word)]:
             yield from ((number, word) for word in whole)
         elif _LONG_RUN.search(line) or 2 * sum(map(str.isdecimal, words)) > max(len(words), 1):

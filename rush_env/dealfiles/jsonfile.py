@@ -11,6 +11,7 @@ from rush_env.errors import RushError
 
 _START = re.compile(r"""^[ \t]*(\{\s*["'}]|\{\s*$|\[\s*([\[{"'\]-]|[0-9]+[\s,.\]]|$))""", re.M)
 _GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
+_TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _WRAPPERS = ("deal", "deals", "number", "numbers")
 _TOO_DEEP = f"nested deeper than the limit of {limits.MAX_NESTING} levels"
 
@@ -21,6 +22,7 @@ def recognises(line: str) -> bool:
 
 def read(content: str, mode: str) -> Iterator[Deal]:
     content = content if '"' in content else content.replace("'", '"')  # as Python prints it
+    content = _TRAILING_COMMA.sub(" ", content)
     for start, value in _values(content):
         try:
             _check_nesting(value)

@@ -16,7 +16,7 @@ _HEADINGS = ("deal", "dealnumber", "dealno", "dealnum", "dealid", "number", "gam
 _DELIMITERS = "\t;,|"
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,'_ ])[0-9]{3}(\1[0-9]{3}){0,5}")
 _DOTTED = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
-_DECIMAL = re.compile(r"[0-9]{1,19}[.,][0-9]{1,30}([eE]\+?[0-9]{1,2})?")
+_DECIMAL = re.compile(r"[0-9]{1,19}([.,][0-9]{1,30})?([eE]\+?[0-9]{1,2})?")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3}|([, ][0-9]{3})*[, ]0[0-9]{2}([, ][0-9]{3})*)")
 _LABEL = re.compile(r"^[A-Za-z_ ]{1,40}[:=]\s*(?=[0-9]+[,; ]+[0-9][0-9,; ]*$)")
 _RULE = re.compile(f"[{_DELIMITERS}]")
@@ -51,7 +51,7 @@ def parse(cell: str) -> int:
     if _DECIMAL.fullmatch(bare):
         value = Decimal(bare.replace(",", "."))
         if value >= 2**53 or int(value.as_tuple().exponent) > 0:
-            raise RushError(f"{bare!r} has been rounded: save deal numbers as text, in full")
+            raise RushError(f"{bare!r} may have been rounded: save deal numbers as text, in full")
         if value == int(value):
             return int(value)
     raise RushError(f"{bare!r:.40} is not a deal number")
@@ -140,7 +140,7 @@ def _check_length(content: str) -> None:
 
 def _is_table(title: str, rows: list[str]) -> bool:
     """Whether the numbers stand in columns, of which any one could hold the deals."""
-    width, *others = {len(_ENTRY.findall(row.partition("#")[0])) for row in rows}
+    width, *others = {len(_ENTRY.findall(text.uncommented(row))) for row in rows}
     if others or width < 2 or any(map(_AMBIGUOUS.fullmatch, rows)):
         return False
     headings = 0 if _heading(title) in _HEADINGS else len(text.words(title))
@@ -155,7 +155,7 @@ def _entries(lines: _Lines) -> _Lines:
         if line.isdecimal():
             yield number, line
             continue
-        bare = line.partition("#")[0].strip(" \t,;")
+        bare = text.uncommented(line).strip(" \t,;")
         if _AMBIGUOUS.fullmatch(bare):
             raise RushError(
                 f"line {number}: {bare!r} may be one number or several: "

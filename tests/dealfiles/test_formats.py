@@ -88,6 +88,8 @@ def test_deals_round_trip_however_the_file_is_saved(read, format, mode):
         Game(0).to_text(),
         json.dumps(json.loads(JSON), indent=2),
         str(json.loads(JSON)),
+        JSON.replace("]", ",]").replace("}", ",}"),
+        f"\x1b[32m{PYSOL}\x1b[0m",
         JSON.replace('["', "[“").replace('"]', "”]"),
         f"```json\n[{JSON},]\n```",
         f'{{"name": "x", "deals": [{JSON}]}}',
