@@ -1,0 +1,1 @@
+"""The move scorer: its features, its weights, and the network with and without torch."""

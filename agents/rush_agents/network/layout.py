@@ -1,0 +1,164 @@
+"""What the move scorer is told. Features are small counts; the defaults here are their scales.
+
+Weights depend on this layout, so any change to it needs a new version of their format.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_agents.network.candidates import MAX_CANDIDATES
+from rush_env.moves import NUM_ACTIONS
+
+
+class CardFacts(NamedTuple):
+    hidden: int = 1
+    home: int = 1
+    top: int = 1
+    covered: int = 1
+    blocker: int = 1  # lies on a face-down card
+    bottom: int = 1
+    face_down_below: int = 3
+    reachable: int = 1
+    before_reset: int = 1
+    out_of_reach: int = 1
+    nearly_up: int = 3  # 4 when it is next on its foundation, 3 when one card is missing, ...
+    leaves_soon: int = 6  # from here on: for how many rounds of the outlook it holds
+    home_soon: int = 6
+
+
+class Outlook(NamedTuple):
+    """What could be done within so many rounds; see outlook.py."""
+
+    turn_ups_1: int = 1
+    turn_ups_2: int = 1
+    turn_ups_3: int = 1
+    turn_ups_5: int = 1
+    turn_ups_ever: int = 1
+    no_turn_up: int = 1
+    face_down_1: int = 4  # face-down cards in the columns that could turn one up
+    face_down_3: int = 4
+    face_down_ever: int = 4
+    talon_1: int = 2
+    talon_2: int = 2
+    talon_ever: int = 3
+    talon_stuck: int = 3
+    home_1: int = 1
+    home_3: int = 2
+    home_ever: int = 3
+    spaces: int = 1
+    spaces_2: int = 1
+    spaces_ever: int = 1
+    reachable: int = 3
+    playable_before_reset: int = 2
+    up_before_reset: int = 1
+    useful_before_reset: int = 3
+    unseen_fit: int = 2  # unseen cards that could move at once if they turned up
+    unseen_fit_3: int = 3
+    unseen_fit_ever: int = 3
+    unseen_up: int = 1
+
+
+class MoveFacts(NamedTuple):
+    draw: int = 1
+    undo: int = 1
+    end: int = 1
+    to_foundation: int = 1
+    to_parent: int = 1
+    to_space: int = 1
+    from_talon: int = 1
+    from_foundation: int = 1
+    turns_up: int = 1
+    empties: int = 1
+    splits: int = 1
+    safe: int = 1
+    rank: int = 6
+    highest: int = 1
+    second_highest: int = 1
+    lead: int = 3  # its rank over the lower foundation of the other colour
+    run: int = 4
+    target_face_down: int = 3
+    target_run: int = 4
+    target_on_highest: int = 1
+    draws: int = 6
+    resets: int = 1
+    reset_cost: int = 40
+    talon_before: int = 8
+    talon_after: int = 8
+    talon_last: int = 1
+    in_step: int = 1  # it would also be reachable on the next pass
+    skipped_playable: int = 2
+    skipped_up: int = 1
+
+
+class TableFacts(NamedTuple):
+    draw_one: int = 1
+    any_card: int = 1
+    no_kings: int = 1
+    clock: int = 16
+    reset_cost: int = 40
+    free_resets: int = 2
+    talon: int = 12
+    talon_unseen: int = 12
+    talon_in_threes: int = 1
+    waste: int = 12
+    waste_in_step: int = 1
+    face_down: int = 10
+    all_face_up: int = 1
+    home: int = 20
+    points_left: int = 60  # foundation points not yet earned, in tens
+    lowest_foundation: int = 5
+    highest_foundation: int = 5
+    lower_colour: int = 5  # the better foundation of the worse colour
+    higher_colour: int = 5  # and the worse foundation of the better one
+
+
+class RankFacts(NamedTuple):
+    """How many cards of one rank are so."""
+
+    hidden: int = 2
+    talon: int = 2
+    reachable: int = 2
+    top: int = 2
+    blocker: int = 1
+    home: int = 3
+
+
+CARD = CardFacts(*range(len(CardFacts())))
+OUTLOOK = Outlook(*range(len(Outlook())))
+MOVE = MoveFacts(*range(len(MoveFacts())))
+TABLE = TableFacts(*range(len(TableFacts())))
+RANK = RankFacts(*range(len(RankFacts())))
+CARD_WIDTH, OUTLOOK_WIDTH, RANK_WIDTH = len(CARD), len(OUTLOOK), len(RANK)
+
+# A move's row: its facts, what it changes in the outlook, and the cards related to it.
+RELATED_CARDS = 11
+MOVE_OUTLOOK = len(MOVE)
+MOVE_CARDS = MOVE_OUTLOOK + OUTLOOK_WIDTH
+MOVE_SCALES = np.array([*MoveFacts(), *Outlook(), *CardFacts() * RELATED_CARDS], np.float32)
+
+# A table's row: its facts, its outlook, how many columns hide 1 to 6 cards, and each rank.
+TABLE_OUTLOOK = len(TABLE)
+TABLE_DEPTHS = TABLE_OUTLOOK + OUTLOOK_WIDTH
+TABLE_RANKS = TABLE_DEPTHS + 6
+TABLE_SCALES = np.array(
+    [*TableFacts(), *(2 * scale for scale in Outlook()), *[2] * 6, *RankFacts() * 13], np.float32
+)
+MOVE_WIDTH, TABLE_WIDTH = len(MOVE_SCALES), len(TABLE_SCALES)
+
+ROUNDS = 8
+WORKSPACE = np.dtype(
+    [
+        ("left", "i8", (ROUNDS,)),  # the cards that could have left their place after each round
+        ("home", "i8", (ROUNDS,)),
+        ("hosts", "i8", (ROUNDS,)),  # could have been the top of a column
+        ("actions", "i8", (MAX_CANDIDATES,)),
+        ("cards", "i1", (53, CARD_WIDTH)),  # the last row is blank, for a card that does not exist
+        ("mask", "i1", (NUM_ACTIONS,)),
+    ],
+    align=True,
+)
+
+Workspace: TypeAlias = Any  # one WORKSPACE record: kernels cannot allocate
+Row: TypeAlias = NDArray[np.int8]

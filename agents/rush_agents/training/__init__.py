@@ -1,0 +1,1 @@
+"""Training runs: their settings, games, PPO loop and folder."""

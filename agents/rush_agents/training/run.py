@@ -1,0 +1,199 @@
+"""One training run, from its settings to a finished folder."""
+
+import collections
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from rush_agents.network.inference import network_of
+from rush_agents.network.tensorfile import Tensors
+from rush_agents.network.weights import Weights, load_weights, shipped_weights
+from rush_agents.training import folder
+from rush_agents.training.config import TrainConfig
+from rush_agents.training.curves import save_curves
+from rush_agents.training.practice import validate
+from rush_agents.training.progress import COLUMNS, LogRow, Progress, as_csv
+from rush_env.errors import RushError, needs_extra
+from rush_env.files import write_text
+from rush_env.modes import get_mode
+
+with needs_extra("train", "training"):
+    import torch
+
+    from rush_agents.network.models import tensors_of
+    from rush_agents.training.board import Board
+    from rush_agents.training.checkpoint import load_checkpoint, save_checkpoint, set_weights
+    from rush_agents.training.ppo import Learner
+
+Watcher = Callable[[float, float, str], object]
+
+CHECKPOINT_SECONDS = 10.0
+_LOG_ROWS = 200  # however long the run, so that its log and checkpoint stay small
+
+
+def train(
+    config: TrainConfig,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Watcher | None = None,
+) -> Path:
+    """Train with MaskablePPO, and return the run folder, which `load` and `evaluate` take.
+
+    A folder that holds a run is refused, unless `resume` spends the rest of its budget or
+    `overwrite` replaces it. `progress(done, total, detail)` is called after each update.
+    """
+    run(config, resume, overwrite, progress)
+    return Path(config.out)
+
+
+def run(config: TrainConfig, resume: bool, overwrite: bool, watcher: Watcher | None) -> Progress:
+    """`train`, returning the log."""
+    if not isinstance(config, TrainConfig):
+        raise RushError(f"train takes a TrainConfig, not {config!r:.60}")
+    out = Path(config.out)
+    folder.check_may_write(config, resume, overwrite)
+    with _torch_threads(config.threads):
+        training = _Training(config, watcher)
+        resuming = resume and (out / folder.CHECKPOINT).exists()
+        if config.init is not None and not resuming:
+            set_weights(training.learner.policy, _first_weights(config))
+        with folder.locked(out):
+            folder.check_may_write(config, resume, overwrite)  # another may have been quicker
+            if resuming:
+                training.restore()
+            else:
+                folder.start_afresh(config)
+            training.finish()
+    return training.progress
+
+
+@contextlib.contextmanager
+def _torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _first_weights(config: TrainConfig) -> Tensors:
+    init = str(config.init)
+    weights = shipped_weights(config.mode) if init == "pretrained" else load_weights(init)
+    if (weights.network, weights.width) != (config.network, config.width):
+        raise RushError(
+            f"{init} is a {weights.network} of width {weights.width}: "
+            f"to start from it, give --network {weights.network} --width {weights.width}"
+        )
+    return weights.tensors
+
+
+def validation_summary(row: LogRow) -> str:
+    cleared, score = row["validation/clear_rate"], row["validation/mean_score"]
+    return f"{cleared:.1%} cleared, mean score {score:,.0f}"
+
+
+class _Training:
+    def __init__(self, config: TrainConfig, watcher: Watcher | None) -> None:
+        self.learner, self.progress = Learner(config), Progress()
+        self._config, self._out, self._watcher = config, Path(config.out), watcher
+        self._best: Tensors = {}
+        self._games: collections.Counter[str] = collections.Counter()  # since the last row
+        self._detail = ""
+
+    def restore(self) -> None:
+        path = self._out / folder.CHECKPOINT
+        self.progress, self._best = load_checkpoint(path, self.learner.policy)
+
+    def finish(self) -> None:
+        """Spend what is left of the budget."""
+        progress = self.progress
+        self._best = self._best or tensors_of(self.learner.policy)
+        self._checkpoint()
+        self._publish()
+        self._board = Board(self._out, progress.rows)
+        # A resumed run gets deals of its own.
+        entropy = np.random.SeedSequence([self._config.seed, progress.steps])
+        self.learner.deal(int(entropy.generate_state(1)[0]))
+        validate(network_of(self._weights(self._best)), self._config, 1)  # compile off the clock
+        self._began = time.monotonic() - progress.seconds
+        try:
+            while progress.share(self._config) < 1:
+                self._iterate()
+        except KeyboardInterrupt:
+            # A run must not be stored as finished without its last validation.
+            if progress.share(self._config) < 1:
+                self._checkpoint()
+            raise
+
+    def _iterate(self) -> None:
+        progress, config = self.progress, self._config
+        before = progress.share(config)
+        self._games.update(self.learner.collect())
+        losses = self.learner.update(remaining=1 - before)
+        progress.steps += config.games * config.rollout
+        progress.seconds = time.monotonic() - self._began
+        after = progress.share(config)
+        validates = int(after * config.validations) > int(before * config.validations)
+        if validates or int(after * _LOG_ROWS) > int(before * _LOG_ROWS):
+            self._log(self._row(losses) | (self._validate() if validates else {}))
+        if validates:
+            self._checkpoint()
+            self._publish()
+        else:
+            self._checkpoint_if_due()
+        if self._watcher:
+            self._watcher(after, 1.0, f"{progress.steps:,} steps{self._detail}")
+
+    def _row(self, losses: dict[str, float]) -> LogRow:
+        games, totals = self._games["games"], self._games
+        row = {"steps": self.progress.steps, "seconds": self.progress.seconds, "train/games": games}
+        if games:
+            row["train/clear_rate"] = totals["clears"] / games
+            row["train/mean_score"] = totals["score"] / games
+        totals.clear()
+        ppo = {name.replace("train/", "ppo/"): value for name, value in losses.items()}
+        return row | {k: value for k, value in ppo.items() if k in COLUMNS and math.isfinite(value)}
+
+    def _weights(self, tensors: Tensors) -> Weights:
+        return Weights(self._config.network, self._config.width, self._config.rules(), tensors)
+
+    def _validate(self) -> LogRow:
+        config, tensors = self._config, tensors_of(self.learner.policy)
+        if self.progress.share(config) < 1:
+            self._checkpoint_if_due()
+        network = network_of(self._weights(tensors))
+        clear_rate, mean_score = validate(network, config, config.validation_deals)
+        best = self.progress.best()
+        if best is None or mean_score >= best["validation/mean_score"]:
+            self._best = tensors
+        row = {"validation/clear_rate": clear_rate, "validation/mean_score": mean_score}
+        self._detail = f"; {validation_summary(row)}"
+        return row
+
+    def _log(self, row: LogRow) -> None:
+        self.progress.rows.append(row)
+        self._board.add(row)
+
+    def _checkpoint_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        path = self._out / folder.CHECKPOINT
+        save_checkpoint(path, self.learner.policy, self.progress, self._best)
+        self._saved_at = time.monotonic()
+
+    def _publish(self) -> None:
+        """Write the files that people read. All of them follow from the checkpoint."""
+        config, rows = self._config, self.progress.rows
+        self._weights(self._best).save(self._out)
+        write_text(self._out / folder.LOG, as_csv(rows))
+        if rows:
+            title = f"{get_mode(config.mode).title}, seed {config.seed}"
+            save_curves(self._out / folder.PLOT, {config.network: [rows]}, title)
