@@ -136,7 +136,7 @@ _MIDDLE = CARD_WIDTH / 2, CARD_HEIGHT / 2
 
 
 def _ink(card: str) -> list[Shape]:
-    rank, suit = card
+    rank, suit = card[0], card[1]
     ink, pip, (x, y) = RED if suit in "DH" else BLACK, _SUITS[suit], _MIDDLE
     index = [
         Shape(_RANKS[rank], ink, 2.8, 7, 5.5),

@@ -1,6 +1,7 @@
 """A replay as a GIF, written a frame at a time and within a budget of bytes."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -11,9 +12,12 @@ from rush_env.files import PathLike, replacing
 from rush_env.render import art
 from rush_env.render.motion import film
 from rush_env.render.pixels import paint
+from rush_env.render.scene import Scene
 from rush_env.replay import Replay
 
 _BYTES, _FRAMES = 2_700_000, 1300  # what glides may bring a file up to
+_MOST_BYTES = 2_850_000  # which leaves room under 3 MB for two whole frames
+_STILL_BYTES = 2000  # held back for each step to come
 _GLIDE_RATE = 25
 _SHORTEST = 2  # hundredths of a second; browsers slow down anything quicker
 _CLEAR = 127  # the palette's last entry lets the frame before show through
@@ -52,12 +56,14 @@ class _Stream:
         self._owed = 0.0
         self.size = self.frames = 0
 
-    def add(self, image: Image.Image, seconds: float) -> None:
+    def add(self, scene: Scene, seconds: float, limit: float) -> None:
+        """A frame that is too brief, or comes after `limit` bytes, gives its time to the next."""
         self._owed += 100 * seconds
         delay = round(self._owed)
-        if delay < _SHORTEST:
+        if delay < _SHORTEST or self.size > limit:
             return
         self._owed -= delay
+        image = paint(scene)
         patch, corner = self._start(image) if self._shown is None else _patch(self._shown, image)
         settings = {"duration": 10 * min(delay, 65_535), "transparency": _CLEAR, "disposal": 1}
         chunks = GifImagePlugin.getdata(patch, corner, **settings)
@@ -85,17 +91,24 @@ def _patch(old: Image.Image, new: Image.Image) -> tuple[Image.Image, tuple[int, 
 def write_gif(
     replay: Replay, path: PathLike, speed: float, progress: Callable[[int, int], None]
 ) -> None:
-    """The longer the game, the fewer frames each glide gets."""
+    """The longer the game, the fewer frames each glide gets. In the end positions are skipped."""
+    steps = steps_left = len(replay.steps)
+    reserve = min(_STILL_BYTES, _BYTES / max(steps, 1))
     with replacing(path) as draft, draft.open("wb") as file:
         stream = _Stream(file)
 
         def frames_for(step: int, seconds: float) -> int:
-            progress(step, len(replay.steps))
-            frame_size = (stream.size + 60_000) / (stream.frames + 30)
+            nonlocal steps_left
+            steps_left = steps - step
+            progress(step, steps)
+            frame_size = (stream.size + 90_000) / (stream.frames + 30)
             affordable = min((_BYTES - stream.size) / frame_size, _FRAMES - stream.frames)
-            share = int(affordable / (len(replay.steps) - step)) - 1
-            return max(min(share, round(seconds * _GLIDE_RATE)), 0)
+            return max(min(int(affordable / steps_left) - 1, round(seconds * _GLIDE_RATE)), 0)
 
-        for scene, seconds in film(replay, speed, frames_for):
-            stream.add(paint(scene), seconds)
+        frames = film(replay, speed, frames_for)
+        frame = next(frames)
+        for following in frames:
+            stream.add(*frame, limit=_MOST_BYTES - reserve * steps_left)
+            frame = following
+        stream.add(*frame, limit=math.inf)
         file.write(b";")

@@ -79,7 +79,8 @@ def scenes_of(replay: Replay) -> Iterator[Scene]:
 
 
 def title_of(replay: Replay) -> str:
-    return " · ".join(filter(None, (one_line(replay.agent), deal_title(replay))))
+    sight = "sees hidden cards" if replay.options.thoughtful else ""
+    return " · ".join(filter(None, (one_line(replay.agent), sight, deal_title(replay))))
 
 
 def deal_title(replay: Replay) -> str:

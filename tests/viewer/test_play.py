@@ -9,7 +9,7 @@ import pygame
 import pytest
 from PIL import ImageColor
 
-from rush_agents import load
+from rush_agents import Agent, load
 from rush_agents.viewer import screen
 from rush_agents.viewer.hints import Hints
 from rush_agents.viewer.playback import Playback
@@ -141,6 +141,14 @@ def test_a_hint_is_named_and_ringed():
     assert (person.sitting.message, person.moves) == ("Hint: Draw", "")
     x, y = layout.home(layout.STOCK)
     assert person.look().getpixel((x, y + 50)) == ImageColor.getrgb(art.GOLD)
+
+
+def test_a_failing_adviser_does_not_end_the_game():
+    person = Person(Game(0), Hints(Agent()))
+    person.click("Hint")
+    assert person.sitting.message.startswith("No hint: NotImplementedError")
+    person.click("AC")
+    assert person.moves == "AC-up"
 
 
 @pytest.mark.parametrize("adviser", [None, "tips"])

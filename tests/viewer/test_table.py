@@ -132,6 +132,11 @@ def test_a_long_name_stays_clear_of_the_score_and_of_the_terminal():
     assert "\x1b" not in as_text(long)
 
 
+def test_a_player_that_sees_hidden_cards_is_marked():
+    (scene,) = scenes_of(Replay.of(Game(0, thoughtful=True), "oracle"))
+    assert scene.heading == "oracle · sees hidden cards · Draw 3 · deal 0"
+
+
 def test_games_and_replays_draw_themselves_in_a_notebook():
     game = played(*PEEKING)
     shown = Image.open(io.BytesIO(game._repr_png_()))

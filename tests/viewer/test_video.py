@@ -66,6 +66,18 @@ def test_a_gif_of_the_whole_five_minutes_is_small_and_keeps_no_frames(tmp_path, 
     assert most_alive == 2
 
 
+def test_a_gif_over_its_budget_skips_positions_but_not_time_or_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(gif, "_BYTES", 80_000)
+    monkeypatch.setattr(gif, "_MOST_BYTES", 100_000)
+    replay = Replay.of(played(*["AC-up", "undo"] * 40, "AH-up"))
+    watch(replay).save(tmp_path / "game.gif")
+    frames = gif_frames(tmp_path / "game.gif")
+    assert 10 < len(frames) < 81
+    assert (tmp_path / "game.gif").stat().st_size < 115_000
+    assert sum(duration for _, duration in frames) == pytest.approx(4000 + 61_000 / 2.5, abs=10)
+    assert distance(frames[-1][0], list(scenes_of(replay))[-1]).max() < 100
+
+
 def test_an_mp4_runs_from_the_deal_to_the_last_position(tmp_path):
     imageio_ffmpeg = pytest.importorskip("imageio_ffmpeg")
     replay = Replay.of(played("AC-up", "draw"))

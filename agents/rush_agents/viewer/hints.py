@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import rush_env
 from rush_agents.agent import Agent
+from rush_agents.registry import describe
 from rush_env import Game, Move
 from rush_env.replay import played
 
@@ -56,5 +57,8 @@ def _agents_plan(agent: Agent, game: Game) -> Iterator[Move]:
     agent.reset(0)
     while not copy.over:
         done = len(copy.moves)
-        copy.play(agent.act(copy.observation(), copy.action_mask()))
+        try:
+            copy.play(agent.act(copy.observation(), copy.action_mask()))
+        except Exception as error:  # somebody's faulty agent must not cost the player a game
+            raise NoHintError(f"No hint: {describe(error)}") from error
         yield from copy.moves[done:]

@@ -47,9 +47,10 @@ class Playback:
             self.speed = min(max(self.speed * (_FASTER | _SLOWER).get(key, 1), 0.1), 100)
 
     def _go(self, step: int, seconds: float) -> None:
-        before, self._since = self._scenes[self.step], self._clock()
-        self.step = min(max(step, 0), len(self._steps))
-        self._glide = Glide(before, self._scenes[self.step], self._since, seconds)
+        step = min(max(step, 0), len(self._steps))
+        before = self._scenes[self.step if abs(step - self.step) == 1 else step]
+        self.step, self._since = step, self._clock()
+        self._glide = Glide(before, self._scenes[step], self._since, seconds)
 
     def frame(self, scale: float) -> Image.Image:
         if self.playing and self.step < len(self._steps):

@@ -44,6 +44,9 @@ class Sitting:
         self.game, self._hints, self._on_end, self._clock = game, hints, on_end, clock
         self._title = deal_title(rival)
         self._rival = one_line(rival.agent), rival.game().score_parts
+        self._closing = "Esc closes the window"
+        if rival.options.thoughtful:
+            self._closing = f"{self._rival[0]} sees hidden cards. Esc closes."
         self._scene = scene_of(game, None, self._title)
         self._glide = Glide(self._scene, self._scene, clock())
         self._last_step: float | None = None
@@ -154,5 +157,5 @@ class Sitting:
             canvas.write(
                 f"{label} ({label[0]})", left + width / 2, STRIP_MIDDLE, 13, ink, align="centre"
             )
-        message = "Esc closes the window" if self.game.over else self.message
+        message = self._closing if self.game.over else self.message
         canvas.write(message, WIDTH - MARGIN, STRIP_MIDDLE, 13, art.GOLD, align="right", room=326)
