@@ -66,7 +66,7 @@ def _new_folder(dataset_id: str) -> Path:
         importlib.import_module("h5py")  # Minari would miss it only after the games
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", str(dataset_id)):
         raise RushError(f"a dataset id looks like rush/tips-v0, not {dataset_id!r}")
-    if (path := get_dataset_path(dataset_id)).exists():
+    if (path := Path(get_dataset_path(dataset_id))).exists():
         raise RushError(f"dataset {dataset_id} already exists in {path}: choose another version")
     return path
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import logging
 import multiprocessing
 import os
 import pickle
@@ -236,7 +237,7 @@ def _joined(address: str) -> Iterator[Any]:
         return
     try:
         _knock(address)
-        ray.init(address=address, logging_level="error")
+        ray.init(address=address, logging_level=logging.ERROR)
     except OSError as error:
         raise RushError(f"no Ray cluster answers at {address!r}: {error}") from None
     try:

@@ -53,7 +53,7 @@ def test_scores_are_paired_by_deal_whatever_the_order_or_report(report):
 
 
 def test_agents_under_other_rules_are_marked_and_listed_last(report):
-    names = [line.split("  ")[1] for line in str(report).splitlines()[4:8]]
+    names = [line.split("  ")[0] for line in str(report).splitlines()[4:8]]
     assert names == ["tips", "random", "cheat (sees hidden cards)", "slow (time_limit=3000)"]
     assert "tips - cheat (sees hidden cards)" in str(report)
     assert not report.compare("slow", "tips").same_rules

@@ -24,7 +24,10 @@ def chosen_deals(deals: Deals, split: str, mode: str, winnable_only: bool) -> li
         count, pool = whole_number("deals", deals, least=1), _split(split, mode, winnable_only)
         if count > len(pool):
             kind = "winnable deals" if winnable_only else "deals"
-            raise RushError(f"the {split} split of {mode} has {len(pool):,} {kind}, not {count:,}")
+            hint = "" if split == "train" else "; the train split has more"
+            raise RushError(
+                f"the {split} split of {mode} has {len(pool):,} {kind}, not {count:,}{hint}"
+            )
         return list(pool[:count])
     if isinstance(deals, str) and deals.isalpha() and not os.path.exists(deals):
         raise unknown("split or file", deals, SPLITS)

@@ -11,6 +11,7 @@ from rush_agents.agent import Agent
 from rush_agents.evaluation.play import Recipe, Returns
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.rows import ROW, Played
+from rush_agents.registry import Guest
 from rush_env.deal import Deal
 from rush_env.errors import RushError
 from rush_env.options import Options
@@ -27,6 +28,7 @@ class Entry:
         self.name, self.recipe, self.seed = name, recipe, seed
         self.options = Options.of(agent.mode, **agent.env_options)
         self.is_batched = hasattr(agent, "act_batch")
+        self.is_ours = type(agent).__module__.startswith("rush_") and not isinstance(agent, Guest)
         self.seconds_a_game: float | None = None
         self._share_size = 1
 

@@ -22,6 +22,7 @@ from rush_agents.evaluation.storage import checked_run_seed
 from rush_agents.workers import WorkerDiedError, run_tasks
 from rush_env.errors import RushError
 from rush_env.files import PathLike, replacing
+from rush_env.game import Game
 from rush_env.modes import MODES, get_mode
 from rush_env.options import whole_number
 
@@ -115,7 +116,7 @@ def _modes(mode: str | Sequence[str] | None, sources: Iterable[Any]) -> list[str
         return list(own) or ["draw3"]
     if mode == "all":
         return list(MODES)
-    names = mode if isinstance(mode, list | tuple) and mode else [mode]
+    names: Sequence[Any] = mode if isinstance(mode, list | tuple) and mode else [mode]
     return list(dict.fromkeys(get_mode(name).name for name in names))
 
 
@@ -155,6 +156,11 @@ def check_writable(path: PathLike) -> None:
         raise Enough
 
 
+def _compile_engine() -> None:
+    game = Game(0)
+    game.play(game.legal_moves()[0])
+
+
 class _Run:
     def __init__(
         self, entries: list[Entry], seed: int, out: PathLike | None, progress: Progress | None
@@ -170,6 +176,7 @@ class _Run:
             # One thread, as in a worker: the same arithmetic, and no CPU spent on spinning.
             with threadpool_limits(1):
                 if ray is None and workers != 1:
+                    _compile_engine()
                     self._play(self._first_shares(every_agent=workers is None), 1, None)
                     if workers is None and self._seconds_left() < _WORTH_WORKERS_SECONDS:
                         workers = 1
@@ -184,9 +191,8 @@ class _Run:
         """A taste of each agent, played here: it compiles kernels once, and shows the pace."""
         tasted = set()
         for number, entry in enumerate(self._entries):
-            source = entry.recipe.source
-            is_ours = isinstance(source, str) or hasattr(source, "_loaded_from")
-            if entry.name not in tasted and entry.done < entry.asked and (every_agent or is_ours):
+            runs_here = every_agent or entry.is_ours
+            if runs_here and entry.name not in tasted and entry.done < entry.asked:
                 tasted.add(entry.name)
                 yield Share(number, next(entry.shares()))
 

@@ -107,7 +107,7 @@ class Report:
         text = io.StringIO()
         Console(file=text, width=120, force_jupyter=False, color_system=None).print(self)
         lines = [line.rstrip() for line in text.getvalue().splitlines()]
-        return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() or "<Report of no games>"
+        return "\n".join(lines).rstrip() or "<Report of no games>"
 
 
 def check_plot_path(path: PathLike) -> None:

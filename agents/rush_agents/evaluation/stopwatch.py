@@ -12,7 +12,7 @@ class _Clock(event.Listener):  # type: ignore[misc,unused-ignore]
 
     def __init__(self, source: Callable[[], float]) -> None:
         self._source, self._depth, self._paused = source, 0, 0.0
-        event.register("numba:compiler_lock", self)
+        event.register("numba:compiler_lock", self)  # type: ignore[no-untyped-call]
 
     def __call__(self) -> float:
         return self._source() - self._paused

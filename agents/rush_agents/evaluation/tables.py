@@ -16,15 +16,14 @@ from rush_env.engine.state import SCORE_PARTS
 
 def tables(results: Iterable[Result]) -> Iterator[RenderableType]:
     for standing in standings(results):
-        yield Text(standing.title, "bold")
-        yield _headline(standing)
-        yield _details(standing)
+        yield from (Text(standing.title, "bold"), "", _headline(standing), "")
+        yield from (_details(standing), "")
         if len(standing.results) > 1:
-            yield _differences(standing)
+            yield from (_differences(standing), "")
 
 
 def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1), collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, show_edge=False, pad_edge=False)
     table.add_column(headings[0], overflow="fold")
     for heading in headings[1:]:
         table.add_column(heading, justify="right", no_wrap=True)

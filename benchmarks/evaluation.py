@@ -1,0 +1,48 @@
+"""How `rush eval tips` scales: seconds and peak memory on 1,000 and 10,000 deals.
+
+The seconds are wall time for the whole command, start-up included, so they need a quiet machine.
+The memory is that of its largest process. The deals are training deals: the test split has fewer
+than 10,000 winnable ones.
+
+    python benchmarks/evaluation.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from rush_agents import Report
+
+_BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def _run(deals: int, out: Path) -> tuple[float, float]:
+    arguments = ["eval", "tips", "--split", "train", "--deals", str(deals), "--json", str(out)]
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "rush_agents", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"rush {' '.join(arguments)} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * _BYTES_A_UNIT / 2**20
+
+
+def measure() -> dict[str, float]:
+    figures = {}
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "report.json")
+        _run(1, out)  # compiles the kernels
+        for deals in (1000, 10_000):
+            name = f"tips on {deals:,} deals"
+            figures[f"{name}, seconds"], figures[f"{name}, peak MB"] = _run(deals, out)
+            playing = Report.load(out)["tips"].games["cpu_seconds"].sum()
+            figures[f"{name}, CPU seconds of play"] = float(playing)
+    return figures
+
+
+if __name__ == "__main__":
+    for label, figure in measure().items():
+        print(f"{label}: {figure:,.1f}")
