@@ -1,0 +1,193 @@
+"""A position as the solver sees it: without draws, and without which twin a run lies on.
+
+A face-up card is *locked* while it lies where it was dealt, and *free* once it lies on a parent or
+could have been put in its space. Runs move between twins at will, so only the sets matter. Moves of
+free cards can be taken back; a move of a locked or talon card is *final*.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from rush_env.engine.bits import count, highest, lowest
+from rush_env.engine.jit import kernel
+from rush_env.engine.state import TALON, Table
+from rush_env.solver.sets import (
+    ACES,
+    BIT_OF,
+    EVEN,
+    both,
+    either,
+    playable,
+    predecessors,
+)
+
+# A move is a card's bit, plus UP if it goes to its foundation and not to a column.
+UP = 64
+TALON_PLACES = (1 << 24) - 1
+
+LAYOUT = np.dtype(
+    [
+        ("cards", "i8"),  # all that are in the game
+        ("fillers", "i8"),  # may fill a space
+        ("bottoms", "i8"),  # were dealt onto the table itself
+        ("draws_one", "?"),
+        ("any_card", "?"),
+        ("under", "i8", (52,)),  # for a card dealt to a column: the one under it, as a set
+        ("depth", "i8", (52,)),  # and how many are under it
+        ("leaving", "i8", (52,)),  # what a card's leaving its dealt place adds to the key
+        ("arriving", "i8", (52,)),  # and its arriving on a foundation
+        ("talon", "i8", (24,)),  # in drawing order, each as a set
+        ("later", "i8", (24,)),  # the cards after each place of the talon
+    ],
+    align=True,
+)
+Layout: TypeAlias = Any  # one LAYOUT record: what stays the same throughout a search
+
+
+class Position(NamedTuple):
+    face_up: int
+    locked: int
+    home: int
+    talon: int
+    reach: int  # the talon cards that draws can bring up
+    key: int  # names everything but `reach` exactly; its low bits are the talon's occupied places
+
+
+@kernel
+def _every_third(layout: Layout, places: int) -> int:
+    cards = 0
+    while True:
+        places &= places - 1
+        places &= places - 1
+        if not places:
+            return cards
+        cards |= layout.talon[lowest(places)]
+        places &= places - 1
+
+
+@kernel
+def reach_from(layout: Layout, key: int, cursor: int) -> int:
+    """What three-card draws reach when the waste ends before the talon's place `cursor`."""
+    places = key & TALON_PLACES
+    if not places:
+        return 0
+    cards: int = _every_third(layout, places) | layout.talon[highest(places)]
+    waste = places & (1 << cursor) - 1
+    if count(waste) % 3:
+        cards |= _every_third(layout, places ^ waste) | layout.talon[highest(waste)]
+    return cards
+
+
+@kernel
+def last_in_talon(layout: Layout, key: int) -> int:
+    return layout.talon[highest(key & TALON_PLACES)] if key & TALON_PLACES else 0
+
+
+@kernel
+def read_table(table: Table, layout: Layout) -> Position:
+    """Fill in `layout` for the table, and return its position."""
+    layout.cards = (1 << 4 * table.ranks) - 1
+    layout.fillers = layout.cards if table.any_card else ACES << 4 * (table.ranks - 1)
+    layout.draws_one, layout.any_card, layout.bottoms = table.draw == 1, table.any_card, 0
+    face_up = locked = home = talon = 0
+    for place in range(table.sizes[TALON] - 1, -1, -1):
+        bit = BIT_OF[table.piles[TALON, place]]
+        layout.talon[place], layout.leaving[bit] = 1 << bit, -(1 << place)
+        layout.later[place] = talon
+        talon |= 1 << bit
+    key, unit = (1 << table.sizes[TALON]) - 1, TALON_PLACES + 1
+    for suit in range(4):
+        for rank in range(13):
+            layout.arriving[BIT_OF[13 * suit + rank]] = unit
+            home |= (rank < table.foundations[suit]) << BIT_OF[13 * suit + rank]
+        key += unit * table.foundations[suit]
+        unit *= 14
+    for column in range(7):
+        under, face_down = 0, table.face_down[column]
+        for index in range(table.sizes[column]):
+            bit = BIT_OF[table.piles[column, index]]
+            layout.under[bit], layout.depth[bit], layout.leaving[bit] = under, index, unit
+            under = 1 << bit
+            layout.bottoms |= under if index == 0 else 0
+            face_up |= under if index >= face_down else 0
+            locked |= under if index == face_down else 0
+        unit *= face_down + 2
+    locked &= ~(layout.bottoms & layout.fillers)
+    reach = talon if layout.draws_one else reach_from(layout, key, table.waste)
+    return Position(face_up, locked, home, talon, reach, key)
+
+
+@kernel
+def with_open_parent(at: Position) -> int:
+    """The cards that have a face-up parent with nothing on it."""
+    free = at.face_up & ~at.locked
+    return either(at.face_up) >> 4 & ~either(free) | both(at.face_up) >> 4 & ~both(free)
+
+
+@kernel
+def spaces(at: Position) -> int:
+    """How many columns are empty, once every free card that can lies on a parent."""
+    free = at.face_up & ~at.locked
+    one, two = either(free) & ~(either(at.face_up) >> 4), both(free) & ~(both(at.face_up) >> 4)
+    return 7 - count(at.locked) - count(one & EVEN | two & ~EVEN)
+
+
+@kernel
+def placeable(layout: Layout, at: Position) -> int:
+    """The cards that a column would take."""
+    return with_open_parent(at) | (layout.fillers if spaces(at) else 0)
+
+
+@kernel
+def risers(layout: Layout, at: Position) -> int:
+    """The face-up cards that can go up, if need be after what lies on them has moved aside."""
+    cards = at.face_up & playable(at.home)
+    if layout.any_card and spaces(at):
+        return cards
+    return cards & (with_open_parent(at) << 4 | ACES)
+
+
+@kernel
+def foundation_tops(at: Position) -> int:
+    return at.home & ~predecessors(at.home)
+
+
+@kernel
+def is_final(at: Position, move: int) -> bool:
+    """Whether a move cannot be taken back."""
+    return bool((at.locked | at.talon) >> (move & 63) & 1)
+
+
+@kernel
+def is_open(layout: Layout, at: Position, move: int) -> bool:
+    """Whether a move can be played."""
+    if move & UP:
+        cards = risers(layout, at) | at.reach & playable(at.home)
+    else:
+        cards = placeable(layout, at) & (at.locked | at.reach | foundation_tops(at))
+    return bool(cards >> (move & 63) & 1)
+
+
+@kernel
+def after(layout: Layout, at: Position, move: int) -> Position:
+    face_up, locked, home, talon, reach, key = at
+    bit = move & 63
+    card = 1 << bit
+    if card & locked:
+        turned = layout.under[bit]
+        face_up |= turned
+        locked ^= card | turned & ~(layout.bottoms & layout.fillers)
+        key += layout.leaving[bit]
+    elif card & talon:
+        talon ^= card
+        key += layout.leaving[bit]
+        reach = talon if layout.draws_one else reach_from(layout, key, lowest(layout.leaving[bit]))
+    elif card & home:
+        home ^= card
+        key -= layout.arriving[bit]
+    if move & UP:
+        return Position(
+            face_up & ~card, locked, home | card, talon, reach, key + layout.arriving[bit]
+        )
+    return Position(face_up | card, locked, home, talon, reach, key)

@@ -1,0 +1,174 @@
+"""Depth-first search for a win, in slices, in memory that is allocated once.
+
+One early mistake can cost a depth-first search all its budget, so every hundred nodes or so it
+starts over in another order. What it has refuted stays refuted, so it is still exhaustive.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_env.engine.bits import lowest
+from rush_env.engine.jit import kernel
+from rush_env.solver.ordering import NOISE, Moves, priority, worth_trying
+from rush_env.solver.position import LAYOUT, UP, Layout, Position, after, is_final
+from rush_env.solver.pruning import is_dead, settle
+from rush_env.solver.visited import Visited, find_row, next_stamp, rows_for
+
+RUNNING, WON, EXHAUSTED = range(3)
+_MAX_DEPTH = 512
+_RESTART_NODES = 100
+_PATIENCE = 3  # nodes under a position before it is tested for a dead end
+
+_FRAME = np.dtype(
+    [
+        *((name, "i8") for name in (*Position._fields, *Moves._fields)),
+        ("row", "i8"),
+        ("test_at", "i8"),
+        ("move", "i8"),  # the one being tried
+        ("untried", "i8"),
+        ("moves", "i4", (64,)),  # priority << 8 | move
+    ]
+)
+_PROGRESS = np.dtype(
+    [
+        (name, "i8")
+        for name in ("status", "depth", "nodes", "restart_at", "noise", "random", "stamp", "rows")
+    ]
+)
+Frame: TypeAlias = Any
+Progress: TypeAlias = Any
+
+
+class Search(NamedTuple):
+    """All the memory of a search."""
+
+    layout: NDArray[np.void]
+    progress: NDArray[np.void]
+    frames: NDArray[np.void]
+    visited: Visited  # with each position, the talon cards that have been tried from it
+
+
+def new_search(nodes: int) -> Search:
+    """Room for searches of up to `nodes` nodes."""
+    return Search(
+        np.zeros(1, LAYOUT),
+        np.zeros(1, _PROGRESS),
+        np.zeros(_MAX_DEPTH, _FRAME),
+        np.zeros((rows_for(nodes), 2), np.int64),
+    )
+
+
+@kernel
+def position_of(frame: Frame) -> Position:
+    return Position(frame.face_up, frame.locked, frame.home, frame.talon, frame.reach, frame.key)
+
+
+@kernel
+def _offer(layout: Layout, progress: Progress, frame: Frame, moves: Moves) -> None:
+    at, cards = position_of(frame), moves.ups | moves.places
+    frame.untried, frame.test_at = 0, progress.nodes + _PATIENCE
+    while cards:
+        move = lowest(cards)
+        move |= UP * (moves.ups >> move & 1)
+        cards &= cards - 1
+        progress.random = progress.random * 6364136223846793005 + 1442695040888963407
+        chance = (progress.random >> 48 & 0xFFFF) * progress.noise >> 16
+        frame.moves[frame.untried] = priority(layout, at, move) + chance << 8 | move
+        frame.untried += 1
+
+
+@kernel
+def _take(frame: Frame) -> int:
+    """Remove and return the untried move of the highest priority."""
+    frame.untried -= 1
+    best = frame.moves[frame.untried]
+    for index in range(frame.untried):
+        other = frame.moves[index]
+        frame.moves[index], best = min(best, other), max(best, other)
+    return int(best & 0xFF)
+
+
+@kernel
+def _enter(search: Search, at: Position, covered: Moves) -> None:
+    """Push a position, unless all that it offers has been tried.
+
+    A line plays one talon card next, so a second visit need only try the cards new in its reach.
+    """
+    layout, progress = search.layout[0], search.progress[0]
+    row = find_row(search.visited, progress.rows, progress.stamp, at.key)
+    news = (at.reach or 1) & ~search.visited[row, 1]
+    if not news:
+        return
+    search.visited[row, 1] |= news
+    progress.nodes += 1
+    progress.depth += 1
+    frame = search.frames[progress.depth]
+    frame.face_up, frame.locked, frame.home, frame.talon, _, frame.key = at
+    frame.reach, frame.row = at.reach & news, row
+    frame.ups, frame.places = worth_trying(layout, position_of(frame))
+    _offer(layout, progress, frame, Moves(frame.ups & ~covered.ups, frame.places & ~covered.places))
+
+
+@kernel
+def _covered(layout: Layout, frame: Frame) -> Moves:
+    """The moves that the frame tries itself, and that could as well come before its `move`."""
+    turning, card = frame.locked & ~layout.bottoms, 1 << (frame.move & 63)
+    if layout.any_card or card & turning:
+        return Moves(0, 0)
+    cards = turning if card & (frame.locked | frame.talon) else frame.locked | frame.talon
+    return Moves(frame.ups & cards, frame.places & cards)
+
+
+@kernel
+def _start_over(search: Search) -> None:
+    progress, root = search.progress[0], search.frames[0]
+    for depth in range(1, progress.depth + 1):
+        frame = search.frames[depth]
+        search.visited[frame.row, 1] &= ~(frame.reach or 1)
+    progress.depth, progress.noise = 0, NOISE
+    progress.restart_at = progress.nodes + _RESTART_NODES + progress.nodes // 64
+    _offer(search.layout[0], progress, root, Moves(root.ups, root.places))
+
+
+@kernel
+def begin(search: Search, start: Position, nodes: int, seed: int) -> None:
+    """Start a search of at most `nodes` nodes under `search.layout`."""
+    layout, progress = search.layout[0], search.progress[0]
+    progress.stamp, progress.rows = next_stamp(search.visited, progress.stamp), rows_for(nodes)
+    progress.depth, progress.nodes, progress.restart_at = -1, 0, _RESTART_NODES
+    progress.noise, progress.random = 0, seed
+    at = settle(layout, start, layout.cards)
+    progress.status = WON if at.home == layout.cards else RUNNING
+    if progress.status == RUNNING:
+        _enter(search, at, Moves(0, 0))
+
+
+@kernel
+def advance(search: Search, until: int) -> int:
+    """Search on until it is decided or has visited `until` nodes, and return its status.
+
+    After a win, frames 0 to `depth` hold the line.
+    """
+    layout, progress = search.layout[0], search.progress[0]
+    while progress.status == RUNNING and progress.nodes < until:
+        if progress.nodes >= progress.restart_at or progress.depth + 1 == _MAX_DEPTH:
+            _start_over(search)
+        frame = search.frames[progress.depth]
+        before = position_of(frame)
+        if frame.untried and progress.nodes >= frame.test_at:
+            frame.test_at = 1 << 62
+            frame.untried *= not is_dead(layout, before)
+        if not frame.untried:
+            progress.depth -= 1
+            progress.status = RUNNING if progress.depth >= 0 else EXHAUSTED
+            continue
+        frame.move = _take(frame)
+        moved = after(layout, before, frame.move)
+        at = settle(layout, moved, layout.cards * is_final(before, frame.move))
+        if at.home == layout.cards:
+            progress.status = WON
+        else:
+            _enter(search, at, _covered(layout, frame) if at.key == moved.key else Moves(0, 0))
+    return int(progress.status)

@@ -1,0 +1,112 @@
+"""`solve`: can this deal or position be won with every card known?"""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from rush_env.deal import DealLike
+from rush_env.engine.jit import kernel
+from rush_env.engine.state import Tables
+from rush_env.errors import RushError
+from rush_env.game import Game
+from rush_env.options import whole_number
+from rush_env.solver.line import Line, clears, new_line, play_moves, read_win, shorten
+from rush_env.solver.position import Position, read_table
+from rush_env.solver.search import EXHAUSTED, RUNNING, WON, Search, advance, begin, new_search
+
+DEFAULT_NODES = 2_000_000
+_FIRST_PASS = 12_288  # fills a table that fits a processor's cache
+_LARGEST_PASS = 4096 * _FIRST_PASS  # a table of 1 GB
+_KEPT_PASS = 16 * _FIRST_PASS
+_SLICE = 200_000  # between chances for Ctrl-C
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`actions` are the plain action numbers that clear the table; none unless it is winnable."""
+
+    verdict: Literal["winnable", "unwinnable", "undecided"]
+    actions: list[int]
+    nodes: int
+
+
+class _Memory(threading.local):
+    def __init__(self) -> None:
+        self.search, self.moves, self.actions = new_search(_KEPT_PASS), new_line(), new_line()
+
+
+_memory = _Memory()
+
+
+def solve(
+    deal: DealLike | Game, mode: str | None = None, *, max_nodes: int = DEFAULT_NODES
+) -> Solution:
+    """Search a deal (of `mode`, by default draw3) or a game's position for a win, the clock aside.
+
+    The answer is `undecided` when `max_nodes` run out, and is the same on every machine.
+    """
+    budget = whole_number("max_nodes", max_nodes, least=1, most=10**15)
+    game = deal if isinstance(deal, Game) else Game(deal, "draw3" if mode is None else mode)
+    if mode not in (None, game.mode):
+        raise RushError(f"this is a game of mode {game.mode}, not {mode}")
+    tables, spent = game._tables, 0
+    may_relax = game.mode != "draw1"
+    for seed, (size, relaxed) in enumerate(_passes()):
+        if spent == budget:
+            break
+        if relaxed and not may_relax:
+            continue
+        nodes = min(size, budget - spent)
+        search = _memory.search if nodes <= _KEPT_PASS else new_search(nodes)
+        status = _begin(search, tables, relaxed, nodes, seed)
+        for until in range(_SLICE, nodes + _SLICE, _SLICE):
+            status = advance(search, min(until, nodes)) if status == RUNNING else status
+        spent += int(search.progress["nodes"][0])
+        if status == EXHAUSTED:
+            return Solution("unwinnable", [], spent)
+        if status == WON and not relaxed:
+            return Solution("winnable", _actions(search, game), spent)
+        may_relax = may_relax and status != WON
+        del search  # two large tables must not be held at once
+    return Solution("undecided", [], spent)
+
+
+def _passes() -> Iterator[tuple[int, bool]]:
+    """Ever larger searches, each followed by a relaxed one that draws one card at a time.
+
+    That game has far fewer positions worth telling apart, and a loss there is a loss here.
+    """
+    size = _FIRST_PASS
+    while True:
+        yield size, False
+        yield size // 2, True
+        size = min(16 * size, _LARGEST_PASS)
+
+
+def _actions(search: Search, game: Game) -> list[int]:
+    actions = _memory.actions
+    if not _write_line(search, game._tables.repeat(2), _memory.moves, actions):
+        raise AssertionError(f"the solver's line does not clear this table:\n{game.to_text()}")
+    return list(actions[1 : actions[0] + 1].tolist())
+
+
+@kernel
+def _begin(search: Search, tables: Tables, relaxed: bool, nodes: int, seed: int) -> int:
+    at = read_table(tables[0], search.layout[0])
+    if relaxed:
+        search.layout[0].draws_one = True
+        at = Position(at.face_up, at.locked, at.home, at.talon, at.talon, at.key)
+    begin(search, at, nodes, seed)
+    return int(search.progress[0].status)
+
+
+@kernel
+def _write_line(search: Search, tables: Tables, moves: Line, actions: Line) -> bool:
+    """Write the line on one copy of the table, and check it on the other."""
+    table, layout = tables[0], search.layout[0]
+    start = read_table(table, layout)
+    read_win(search, start, moves)
+    shorten(layout, start, moves)
+    play_moves(table, moves, actions)
+    return clears(tables[1], actions)
