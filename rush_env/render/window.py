@@ -1,6 +1,7 @@
 """A desktop window for frames."""
 
 import os
+import sys
 from collections.abc import Iterator
 
 from PIL import Image
@@ -18,6 +19,9 @@ FRAME_RATE = 60
 
 def has_screen() -> bool:
     """Whether anybody would see a window. SDL falls back on an invisible one."""
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
+    if sys.platform == "linux" and not named:
+        return False  # asking SDL would print Wayland's complaints
     try:
         pygame.display.init()
     except pygame.error:

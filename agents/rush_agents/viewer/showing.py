@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rush_agents.agent import Agent
+from rush_agents.network.weights import load_weights
 from rush_agents.registry import SHIPPED, load, name_of
 from rush_agents.viewer.study import judged, play_out
 from rush_env import Replay, RushError, deal_numbers
@@ -94,7 +95,7 @@ def watch(
 
     Each is a `Replay`, a replay file, or whatever `load` takes. Beside a replay an agent plays
     that replay's deal under its rules. Otherwise `deal` is the first winnable test deal, and
-    `mode` is `draw3` or that of a loaded agent.
+    `mode` is `draw3` or that of a loaded agent or run folder.
     """
     sources = [opened(source) for source in (player, rival)[: 1 if rival is None else 2]]
     replays = [source for source in sources if isinstance(source, Replay)]
@@ -129,7 +130,17 @@ def opened(source: Any) -> Any:
 
 
 def own_mode(sources: Sequence[Any]) -> str:
-    return next((s.mode for s in sources if isinstance(s, Agent | Replay)), "draw3")
+    """The mode of the first replay, or else of the first loaded agent or run folder."""
+    for source in sorted(sources, key=lambda source: not isinstance(source, Replay)):
+        if isinstance(source, Agent | Replay):
+            return source.mode
+        if (
+            isinstance(source, str | os.PathLike)
+            and source not in SHIPPED
+            and os.path.isdir(source)
+        ):
+            return load_weights(source).options.mode
+    return "draw3"
 
 
 def _check_alike(replays: Sequence[Replay], deal: DealLike | None, mode: str | None) -> None:

@@ -24,7 +24,8 @@ def watch(
         typer.Option(help="A deal number or file.  [default: the first winnable test deal]"),
     ] = None,
     mode: Annotated[
-        str | None, typer.Option(help="The mode to play.  [default: the replay's, or draw3]")
+        str | None,
+        typer.Option(help="The mode to play.  [default: the replay's or run's, or draw3]"),
     ] = None,
     out: Annotated[
         Path | None,
