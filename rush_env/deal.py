@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rush_env.cards import NAMES, card_index
 from rush_env.engine.deal import shuffle
 from rush_env.errors import RushError
-from rush_env.modes import get_mode
+from rush_env.modes import MODES, get_mode
 from rush_env.options import whole_number
 
 MAX_DEAL_NUMBER = 2**63 - 1
@@ -160,7 +160,7 @@ def check_cards(piles: Mapping[str, Sequence[str]], expected: Sequence[int], mod
 
 
 def _mode_name(mode: str) -> str:
-    return get_mode(mode).name
+    return mode if type(mode) is str and mode in MODES else get_mode(mode).name
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from rush_env.errors import RushError
 _START = re.compile(r"""^[ \t]*(\{\s*["'}]|\{\s*$|\[\s*([\[{"'\]-]|[0-9]+[\s,.\]]|$))""", re.M)
 _GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
+_LISTED_NUMBER = re.compile(r',\s*+"?[0-9]++"?\s*+(?=[,\]])')
 _WRAPPERS = ("deal", "deals", "number", "numbers")
 _TOO_DEEP = f"nested deeper than the limit of {limits.MAX_NESTING} levels"
 
@@ -22,6 +23,7 @@ def recognises(line: str) -> bool:
 
 def read(content: str, mode: str) -> Iterator[Deal]:
     content = content if '"' in content else content.replace("'", '"')  # as Python prints it
+    limits.check_count(_LISTED_NUMBER, content)
     content = _TRAILING_COMMA.sub(" ", content)
     for start, value in _values(content):
         try:
@@ -101,6 +103,8 @@ def _deals(value: Any, mode: str) -> Iterator[Deal]:
     elif any(key in value for key in objects.PILE_KEYS):
         yield objects.read(value, mode)
     elif wrapper := next((key for key in _WRAPPERS if key in value), None):
+        if wrapper.endswith("s") and not isinstance(value[wrapper], list):  # it may be a count
+            raise RushError(f"{wrapper!r} must be a list, not {value[wrapper]!r:.40}")
         yield from _deals(value[wrapper], mode)
     else:
         keys = ", ".join(map(repr, list(value)[:10])) or "nothing"

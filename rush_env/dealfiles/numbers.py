@@ -65,7 +65,7 @@ def _numbers(content: str) -> _Lines:
         if header := _header(line):
             return _column(lines, *header)
         if not _is_title(line):
-            _check_length(content)
+            limits.check_count(text.WORD, content)
             rows = [(number, line), *itertools.islice(lines, 100)]
             if _is_table(title, [row[:1000].strip() for _, row in rows]):
                 raise RushError(
@@ -129,13 +129,6 @@ def _rows(lines: _Lines) -> _Lines:
                 raise RushError(f"line {number}: a quotation mark is never closed")
             row += " " + following[1]
         yield number, row
-
-
-def _check_length(content: str) -> None:
-    """Counting a list that is far too long is much quicker than reading it."""
-    past = itertools.islice(text.WORD.finditer(content), limits.MAX_DEALS + 10_000, None)
-    if len(content) > 2 * limits.MAX_DEALS and next(past, None):
-        raise RushError(limits.TOO_MANY_DEALS)
 
 
 def _is_table(title: str, rows: list[str]) -> bool:

@@ -76,6 +76,7 @@ def test_numbers_that_look_like_digit_groups_stay_numbers(read):
         ("deal,score\n1,2\nTotal,2", "'Total' is not"),
         ("deal,score\n1,2\n#REF!,2", "'#REF!' is not"),
         ("1\n#N/A\n2", "'#N/A' is not"),
+        ('{"deals": 1000}', "'deals' must be a list"),
         ("[1, true]", "'True' is not"),
         ("[1, " + "9" * 5000 + "]", "thousands of digits"),
     ],
