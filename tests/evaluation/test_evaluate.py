@@ -59,7 +59,7 @@ class LowestTogether(Lowest):
 
 
 def test_results_are_the_same_for_any_number_of_workers():
-    agents = ["tips", "random", Gambler(), LowestTogether()]
+    agents = ["tips", "random", "pretrained", Gambler(), LowestTogether()]
     reports = [
         evaluate(agents, ["draw3", "draw1"], 140, split="validation", workers=count, time_limit=15)
         for count in (1, 2)
@@ -213,6 +213,15 @@ def test_resuming_another_evaluation_is_refused_and_loses_nothing(tmp_path, chan
     with pytest.raises(RushError, match="cannot resume"):
         evaluate(**settings | change, resume=True)
     assert settings["out"].read_text() == saved
+
+
+def test_ctrl_c_inside_compiled_code_is_not_a_failure():
+    class Compiled:
+        def act(self, obs, mask):
+            raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(Compiled, deals=2, workers=1)
 
 
 def test_an_agent_that_kills_its_workers_is_named_with_its_deal():

@@ -1,8 +1,12 @@
 """Everything that can name an agent."""
 
+import shutil
+from pathlib import Path
+
 import gymnasium as gym
 import pytest
 
+import rush_agents
 from rush_agents import Agent, evaluate, load
 from rush_env import DRAW, END, RushError, env_id
 
@@ -103,6 +107,12 @@ def test_a_loaded_agent_keeps_its_name_mode_and_options_and_can_play_others():
     named = evaluate("tips", "queens-only", 5, workers=1, time_limit=40, undo_limit=0)["tips"]
     assert (moved.options, moved.actions) == (named.options, named.actions)
     assert agent.mode == "draw1"
+
+
+def test_a_run_folder_plays_as_its_weights_do(folder):
+    shutil.copytree(Path(rush_agents.__file__).parent / "weights/draw3", "my run")
+    own, shipped = evaluate([Path("my run"), "pretrained"], deals=3, workers=1)
+    assert (own.agent, own.actions) == ("my run", shipped.actions)
 
 
 def test_a_subclass_made_for_one_mode_is_told_of_another():

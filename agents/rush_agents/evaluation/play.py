@@ -94,10 +94,17 @@ class _Seat:
         try:
             yield
         except (Exception, SystemExit) as error:
-            self.fail(describe(error))
+            self.fail(_fault(error))
 
     def played(self, position: int, cpu_seconds: float) -> Played:
         return Played(row_of(self.game, position, cpu_seconds), bytes(self.actions), self.error)
+
+
+def _fault(error: BaseException) -> str:
+    """Ctrl-C inside compiled code can come out as a SystemError, and is not the agent's fault."""
+    if isinstance(error.__cause__, KeyboardInterrupt):
+        raise error.__cause__
+    return describe(error)
 
 
 def _play_in_turn(
@@ -135,6 +142,7 @@ def _step_together(agent: Agent, seats: list[_Seat]) -> None:
     try:
         actions = _ask_together(agent, seats)
     except (Exception, SystemExit) as error:
+        fault = _fault(error)
         # Ask again one by one, so that only the games at fault are given up.
         for seat in seats:
             with seat.at_the_agents_risk():
@@ -142,7 +150,7 @@ def _step_together(agent: Agent, seats: list[_Seat]) -> None:
         if not any(seat.error for seat in seats):
             for seat in seats:
                 if not seat.over:
-                    seat.fail(describe(error))
+                    seat.fail(fault)
         return
     for seat, action in zip(seats, actions, strict=True):
         seat.play(action)

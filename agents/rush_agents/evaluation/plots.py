@@ -1,5 +1,6 @@
 """A report as a picture: a row of panels for each mode."""
 
+import io
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,10 +16,18 @@ from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.standings import Standing, standings
 
 
+class _Page(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been used."""
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
 def figure(results: Sequence[Result]) -> Figure:
     groups = standings(results)
     heights = [1.9 + 0.32 * len(group.results) for group in groups]
-    page = Figure(figsize=(12, sum(heights)), layout="constrained")
+    page = _Page(figsize=(12, sum(heights)), layout="constrained")
     names = dict.fromkeys(result.agent for result in results)
     colours = {name: colormaps["tab10"](index % 10) for index, name in enumerate(names)}
     rows = page.subfigures(len(groups), squeeze=False, height_ratios=heights)[:, 0]
