@@ -146,7 +146,7 @@ def measure_stepping(rounds: int = 5) -> dict[str, float]:
 
 
 def measure_scaling(rounds: int = 2) -> dict[str, float]:
-    recorded = record(256, 400)  # a random game lasts about 370 steps
+    recorded = record(256, 400)  # about the length of a random game
     cases = {
         "games_4096": many_games(recorded, 4096),
         "games_4096_two_threads": many_games(recorded, 4096, threads=2),
