@@ -7,7 +7,6 @@ than 10,000 winnable ones.
     python benchmarks/evaluation.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,17 +16,20 @@ from pathlib import Path
 from rush_agents import Report
 
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
+# A process starts with its parent's peak memory, so a small one stands in between.
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _run(deals: int, out: Path) -> tuple[float, float]:
     arguments = ["eval", "tips", "--split", "train", "--deals", str(deals), "--json", str(out)]
+    command = [sys.executable, "-c", _MEASURED, sys.executable, "-m", "rush_agents", *arguments]
     start = time.perf_counter()
-    command = [sys.executable, "-m", "rush_agents", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"rush {' '.join(arguments)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * _BYTES_A_UNIT / 2**20
+    peak = int(subprocess.check_output(command))
+    return time.perf_counter() - start, peak * _BYTES_A_UNIT / 2**20
 
 
 def measure() -> dict[str, float]:
