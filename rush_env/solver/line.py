@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from rush_env.engine.bits import lowest
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import draws_before, find_moves, is_legal
+from rush_env.engine.moves import draws_before, find_moves, is_legal, parent
 from rush_env.engine.scoring import foundation_cards
 from rush_env.engine.state import TALON, Table
 from rush_env.engine.step import apply
 from rush_env.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, TO_SPACE
-from rush_env.solver.position import UP, Layout, Position, after, is_final, is_open
+from rush_env.solver.position import UP, Layout, Position, after, is_final, is_open, position_of
 from rush_env.solver.pruning import forced
-from rush_env.solver.search import Search, position_of
+from rush_env.solver.search import Search
 from rush_env.solver.sets import CARD_OF
 
 Line: TypeAlias = NDArray[np.int64]  # its length, and then its moves or actions
@@ -98,9 +98,12 @@ def _play(table: Table, action: int, actions: Line) -> bool:
 
 @kernel
 def _onto_parent(table: Table, card: int, actions: Line) -> bool:
-    return _play(table, 4 * card + TO_FIRST_PARENT, actions) or _play(
-        table, 4 * card + TO_SECOND_PARENT, actions
-    )
+    """Of two parents, take the one that is further from going up."""
+    ways = TO_FIRST_PARENT, TO_SECOND_PARENT
+    suits = parent(card - card % 13, ways[0]) // 13, parent(card - card % 13, ways[1]) // 13
+    if table.foundations[suits[0]] > table.foundations[suits[1]]:
+        ways = TO_SECOND_PARENT, TO_FIRST_PARENT
+    return _play(table, 4 * card + ways[0], actions) or _play(table, 4 * card + ways[1], actions)
 
 
 @kernel

@@ -55,6 +55,14 @@ class Position(NamedTuple):
 
 
 @kernel
+def position_of(record: Any) -> Position:
+    """The position in a record that has its fields."""
+    return Position(
+        record.face_up, record.locked, record.home, record.talon, record.reach, record.key
+    )
+
+
+@kernel
 def _every_third(layout: Layout, places: int) -> int:
     cards = 0
     while True:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rush_env.engine.bits import lowest
 from rush_env.engine.jit import kernel
 from rush_env.solver.ordering import NOISE, Moves, priority, worth_trying
-from rush_env.solver.position import LAYOUT, UP, Layout, Position, after, is_final
+from rush_env.solver.position import LAYOUT, UP, Layout, Position, after, is_final, position_of
 from rush_env.solver.pruning import is_dead, settle
 from rush_env.solver.visited import Visited, find_row, next_stamp, rows_for
 
@@ -58,11 +58,6 @@ def new_search(nodes: int) -> Search:
         np.zeros(_MAX_DEPTH, _FRAME),
         np.zeros((rows_for(nodes), 2), np.int64),
     )
-
-
-@kernel
-def position_of(frame: Frame) -> Position:
-    return Position(frame.face_up, frame.locked, frame.home, frame.talon, frame.reach, frame.key)
 
 
 @kernel

@@ -7,6 +7,7 @@ trade slots from rank to rank, so that a card's parents are the pair four bits u
 import numpy as np
 
 from rush_env.cards import is_red
+from rush_env.engine.bits import lowest
 from rush_env.engine.jit import kernel
 
 EVEN = 0x5555555555555
@@ -17,6 +18,17 @@ BIT_OF = np.array(
     [4 * (card % 13) + 2 * (is_red(card) ^ card % 13 % 2) + (card >= 26) for card in range(52)]
 )
 CARD_OF = np.argsort(BIT_OF)
+
+
+@kernel
+def from_engine(cards: int) -> int:
+    """One of the engine's sets, whose bits are card indices."""
+    cards &= (1 << 52) - 1
+    converted = 0
+    while cards:
+        converted |= 1 << BIT_OF[lowest(cards)]
+        cards &= cards - 1
+    return converted
 
 
 @kernel

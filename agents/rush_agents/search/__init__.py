@@ -1,0 +1,1 @@
+"""The agents that search: `planner`, `hindsight` and `oracle`, over the solver's positions."""

@@ -1,0 +1,216 @@
+"""Beam search from several sources at once, a layer for each step that is left."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_agents.search.judge import Weights, finish, rank
+from rush_agents.search.nodes import NODE, Node, Nodes, steps_left
+from rush_agents.search.steps import find_steps, new_scratch
+from rush_env.engine.jit import kernel
+from rush_env.engine.state import Table
+from rush_env.solver.line import Line, append, new_line
+from rush_env.solver.position import LAYOUT, UP, position_of
+from rush_env.solver.pruning import is_dead
+from rush_env.solver.visited import Visited, find_row, next_stamp, rows_for
+
+# What a search is for: a look at an unseen card, a clear, or the best score that it can end with.
+LOOK, CLEAR, SCORE = range(3)
+MAX_SOURCES = 1024
+_CHILDREN = 8  # room in a layer for each node of the one before
+_SPARE = 256  # rows in a layer for sources and leaves
+_ROW_BITS = 24
+
+
+class Aim(NamedTuple):
+    goal: int
+    weights: Weights
+    width: int
+    unseen: int  # turning up one of these ends a line
+    bound: float  # nodes of a worse rank are dropped
+    slack: float  # a look lowers the bound to its own rank plus this
+
+
+_STATE = np.dtype(
+    [
+        *((name, "i8") for name in ("stamp", "rows", "pooled", "kept", "best")),
+        ("value", "f8"),
+        ("bound", "f8"),
+    ]
+)
+State: TypeAlias = Any
+
+
+class Beam(NamedTuple):
+    """All the memory of a search."""
+
+    layouts: NDArray[np.void]  # the one in use, and a spare
+    state: NDArray[np.void]
+    sources: Nodes
+    kept: Nodes  # every node that was taken from the pool
+    pool: Nodes  # the next layer
+    heap: NDArray[np.int64]
+    visited: Visited
+    prepared: Nodes
+    steps: Nodes
+    moves: Line
+
+
+def new_beam(width: int) -> Beam:
+    """Room for searches up to this wide."""
+    pooled = _CHILDREN * width + _SPARE
+    return Beam(
+        np.zeros(2, LAYOUT),
+        np.zeros(1, _STATE),
+        np.zeros(MAX_SOURCES, NODE),
+        np.zeros(48 * (width + _SPARE), NODE),
+        np.zeros(pooled + MAX_SOURCES, NODE),
+        np.zeros(pooled + MAX_SOURCES, np.int64),
+        np.zeros((rows_for(pooled + MAX_SOURCES), 2), np.int64),
+        *new_scratch(),
+        new_line(),
+    )
+
+
+@kernel
+def is_look(aim: Aim, node: Node) -> bool:
+    return bool(node.face_up & aim.unseen)
+
+
+@kernel
+def _add(beam: Beam, node: Node) -> None:
+    """Put a node in the pool, unless it holds a better one for the same position."""
+    state = beam.state[0]
+    key = (node.face_up * 0x2545F4914F6CDD1D ^ node.home) * 0x5851F42D4C957F2D ^ node.talon
+    key = key * 0x2545F4914F6CDD1D ^ node.locked ^ node.waste << 52
+    row = find_row(beam.visited, state.rows, state.stamp, key)
+    held = (beam.visited[row, 1] & (1 << _ROW_BITS) - 1) - 1
+    if held < 0:
+        beam.pool[state.pooled] = node
+        state.pooled += 1
+        beam.visited[row, 1] |= state.pooled
+    elif node.rank < beam.pool[held].rank:
+        node.pinned |= beam.pool[held].pinned
+        beam.pool[held] = node
+
+
+@kernel
+def _sift(heap: NDArray[np.int64], size: int, index: int) -> None:
+    item = heap[index]
+    while 2 * index + 1 < size:
+        child = 2 * index + 1
+        child += child + 1 < size and heap[child + 1] < heap[child]
+        if item <= heap[child]:
+            break
+        heap[index], index = heap[child], child
+    heap[index] = item
+
+
+@kernel
+def _select(beam: Beam, aim: Aim) -> None:
+    """Keep the pool's sources and looks, and the best `width` of the others."""
+    layout, state, heap = beam.layouts[0], beam.state[0], beam.heap
+    size, room = state.pooled, aim.width
+    for row in range(size):
+        heap[row] = int(beam.pool[row].rank * 256) << _ROW_BITS | row
+    for index in range(size // 2 - 1, -1, -1):
+        _sift(heap, size, index)
+    last = min(state.kept + aim.width + _SPARE, len(beam.kept))
+    while size and state.kept < last:
+        node = beam.pool[heap[0] & (1 << _ROW_BITS) - 1]
+        size -= 1
+        heap[0] = heap[size]
+        _sift(heap, size if room else 0, 0)
+        if node.rank > state.bound:
+            continue
+        if not (node.pinned or is_look(aim, node)):
+            if not room or (aim.goal == CLEAR and is_dead(layout, position_of(node))):
+                continue
+            room -= 1
+        beam.kept[state.kept] = node
+        state.kept += 1
+
+
+@kernel
+def _judge(beam: Beam, rules: Table, aim: Aim, row: int) -> None:
+    """Note a kept node if it is the best end of a line so far."""
+    layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
+    if aim.goal == LOOK:
+        value = -node.rank if is_look(aim, node) else -np.inf
+    elif aim.goal == CLEAR and steps_left(layout, node):
+        value = -np.inf
+    else:
+        beam.prepared[0], beam.moves[0] = node, 0
+        value = finish(rules, layout, beam.prepared[0], beam.moves)
+    if value > state.value:
+        state.best, state.value = row, value
+
+
+@kernel
+def _expand(beam: Beam, rules: Table, aim: Aim, row: int) -> None:
+    layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
+    beam.prepared[0] = node
+    for step in beam.steps[: find_steps(rules, layout, beam.prepared, beam.steps)]:
+        known = node.known_ups if step.move & UP else node.known_places
+        if step.ms > rules.ms_left or (is_look(aim, step) and known >> (step.move & 63) & 1):
+            continue
+        step.parent, step.pinned = row, False
+        step.rank = rank(rules, layout, aim.weights, step)
+        if step.rank <= state.bound and state.pooled < _CHILDREN * aim.width + _SPARE:
+            _add(beam, step)
+            if is_look(aim, step):
+                state.bound = min(state.bound, step.rank + aim.slack)
+
+
+@kernel
+def search(beam: Beam, rules: Table, aim: Aim, sources: int) -> int:
+    """Search from the first `sources` sources. Returns the kept row that ends the best line, or -1.
+
+    Sources are never dropped for want of width, so a line among them is never lost.
+    """
+    layout, state = beam.layouts[0], beam.state[0]
+    state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, aim.bound
+    state.rows = rows_for(_CHILDREN * aim.width + _SPARE + sources)
+    deepest = first = 0
+    for index in range(sources):
+        source = beam.sources[index]
+        source.parent, source.pinned = -1 - index, True
+        source.rank = rank(rules, layout, aim.weights, source)
+        deepest = max(deepest, steps_left(layout, source))
+    for layer in range(deepest, -1, -1):
+        state.stamp, state.pooled = next_stamp(beam.visited, state.stamp), 0
+        for source in beam.sources[:sources]:
+            if steps_left(layout, source) == layer and source.ms <= rules.ms_left:
+                _add(beam, source)
+        for row in range(first, state.kept):
+            if not is_look(aim, beam.kept[row]):
+                _expand(beam, rules, aim, row)
+        first = state.kept
+        _select(beam, aim)
+        for row in range(first, state.kept):
+            _judge(beam, rules, aim, row)
+    return int(state.best)
+
+
+@kernel
+def read_line(beam: Beam, rules: Table, aim: Aim, row: int) -> int:
+    """Write the moves that end at a kept row into `beam.moves`, and return their source."""
+    layout, moves, last = beam.layouts[0], beam.moves, beam.kept[row]
+    moves[0] = 0
+    while beam.kept[row].parent >= 0:
+        move, row = beam.kept[row].move, beam.kept[row].parent
+        beam.prepared[0] = beam.kept[row]
+        for step in beam.steps[: find_steps(rules, layout, beam.prepared, beam.steps)]:
+            if step.move == move:
+                append(moves, move)
+                before = step.parent
+                while before:
+                    append(moves, beam.prepared[before].move)
+                    before = beam.prepared[before].parent
+    for index in range(1, moves[0] // 2 + 1):
+        moves[index], moves[moves[0] + 1 - index] = moves[moves[0] + 1 - index], moves[index]
+    if not is_look(aim, last):
+        beam.prepared[0] = last
+        finish(rules, layout, beam.prepared[0], moves)
+    return int(-1 - beam.kept[row].parent)

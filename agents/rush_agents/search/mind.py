@@ -1,0 +1,240 @@
+"""What a searching agent holds in its head: the game as it knows it, and the way that led there."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_agents.search.beam import MAX_SOURCES, Aim, Beam, new_beam, read_line, search
+from rush_agents.search.nodes import read_node
+from rush_env.engine.imagine import imagine
+from rush_env.engine.jit import kernel
+from rush_env.engine.moves import find_moves
+from rush_env.engine.state import TALON, History, Observation, Tables, new_tables
+from rush_env.engine.step import SIMULATED, apply, play, revert
+from rush_env.moves import DRAW, UNDO
+from rush_env.options import Options
+from rush_env.solver.line import Line, new_line, play_moves, read_win, shorten
+from rush_env.solver.position import read_table
+from rush_env.solver.search import WON, Search, advance, begin, new_search
+from rush_env.solver.sets import from_engine
+
+MAX_SOLVER_NODES = 786_432
+_MAX_UNDOS = 600
+_MARGIN_MS = 2000  # kept back for the moves that a search does not count
+NOW, _WORK = 0, 1  # rows of `tables`
+
+
+class Mind:
+    """Sources 0 to `undos` are the positions that so many undos lead to.
+
+    Later ones lie along `guide`, a line that is known to reach the goal.
+    """
+
+    def __init__(self, options: Options, width: int) -> None:
+        self.options = options
+        self.tables, self.history = new_tables(options, 2)
+        self.beam, self.solver = new_beam(width), new_search(MAX_SOLVER_NODES)
+        self._actions = new_line()
+        self.forget()
+
+    def forget(self) -> None:
+        self._steps: list[int] = []
+        self._expected = self._played = 0
+        self._last_action = DRAW
+
+    def see(self, obs: Observation, seed: int) -> bool:
+        """Take in an observation. Returns whether it is what the last action was to bring."""
+        self.obs = obs
+        mark, last_step, self.unseen = _see(self.tables, self.history, obs, seed)
+        as_expected = mark == self._expected
+        if not as_expected:
+            self.forget()
+        if self._last_action == UNDO:
+            del self._steps[-1:]
+        if last_step >= 0 and (self._last_action != UNDO or not self._steps):
+            self._steps.append(last_step)
+        if self.options.undo_limit is not None:
+            del self._steps[: max(len(self._steps) - self.options.undo_limit, 0)]
+        return as_expected
+
+    def expect(self, action: int) -> None:
+        self._last_action = action
+        self._played += 1
+        self._expected = _mark_after(self.tables, self.history, action)
+
+    @property
+    def talon_is_seen(self) -> bool:
+        return not _unseen_in_talon(self.tables)
+
+    @property
+    def knows_all(self) -> bool:
+        """A last unseen card can be told from the others."""
+        return self.unseen.bit_count() <= 1
+
+    def look_back(self, undos: int = _MAX_UNDOS) -> None:
+        """Make the sources: the present, and up to `undos` positions before it."""
+        self._way = np.array(self._steps[::-1][: min(undos, _MAX_UNDOS)], np.int64)
+        self._guide: list[int] = []
+        self.undos, self.sources = len(self._way), len(self._way) + 1
+        _look_back(self.beam, self.tables, self._way)
+        steps = (self.options.step_limit or 10**9) - self._played
+        self.ms_left = _budget(self.tables, steps)
+
+    def follow(self, actions: list[int]) -> None:
+        """Make a line of actions the guide, up to the first unseen card that it turns up."""
+        undos = actions.count(UNDO)
+        line = np.array(actions[undos : undos + MAX_SOURCES - self.undos - 1], np.int64)
+        added = _follow(
+            self.beam, self.tables, self._way[:undos], line, self.undos + 1, self.hidden
+        )
+        self._guide, self.sources = actions[: undos + added], self.undos + 1 + added
+
+    @property
+    def hidden(self) -> int:
+        """The cards whose turning up ends a line."""
+        return 0 if self.knows_all else self.unseen
+
+    def search(self, aim: Aim, sources: int | None = None) -> int:
+        return _search(self.beam, self.tables, aim, sources or self.sources, self.ms_left)
+
+    def actions(self, aim: Aim, row: int) -> list[int]:
+        """The plain actions that lead to a row that the last search kept."""
+        source = _read_line(self.beam, self.tables, aim, row, self.ms_left)
+        lead = [UNDO] * source
+        if source > self.undos:
+            lead = self._guide[: self._guide.count(UNDO) + source - self.undos]
+        undos = lead.count(UNDO)
+        line = np.array(lead[undos:], np.int64)
+        _spell(self.tables, self._way[:undos], line, self.beam.moves, self._actions)
+        return lead + self._spelled()
+
+    def solve(self, undos: int, nodes: int, seed: int) -> tuple[int, list[int]]:
+        """The solver's status after so many undos, unseen cards drawn by `seed`; and its actions."""
+        _see(self.tables, self.history, self.obs, seed)
+        way = self._way[:undos]
+        status = _solve(self.solver, self.tables, way, nodes, self.beam.moves, self._actions)
+        return status, [UNDO] * undos + self._spelled() if status == WON else []
+
+    def _spelled(self) -> list[int]:
+        return list(self._actions[1 : self._actions[0] + 1].tolist())
+
+
+@kernel
+def _mark(tables: Tables, row: int) -> int:
+    """A number for what anybody could foretell of a position."""
+    table = tables[row]
+    mark = 1 + table.waste
+    for pile in range(8):
+        mark = mark * 31 + table.sizes[pile]
+    return int(mark * 1009 + table.ms_left + table.resets * 7919 + (table.scored << 11))
+
+
+@kernel
+def _see(tables: Tables, history: History, obs: Observation, seed: int) -> tuple[int, int, int]:
+    table = tables[NOW]
+    imagine(table, history[NOW], obs, seed)
+    unseen = from_engine(~table.seen) & (1 << 4 * table.ranks) - 1
+    return _mark(tables, NOW), table.last_step if table.undo_depth else -1, unseen
+
+
+@kernel
+def _mark_after(tables: Tables, history: History, action: int) -> int:
+    tables[_WORK] = tables[NOW]
+    play(tables[_WORK], history[_WORK], action, SIMULATED)
+    return _mark(tables, _WORK)
+
+
+@kernel
+def _unseen_in_talon(tables: Tables) -> bool:
+    table = tables[NOW]
+    size = table.sizes[TALON]
+    return bool(size and not table.seen >> table.piles[TALON, size - 1] & 1)
+
+
+@kernel
+def _budget(tables: Tables, steps: int) -> int:
+    """The milliseconds that a plan may take. A limit on steps counts as time too."""
+    table = tables[NOW]
+    by_steps: int = (steps - 1) * min(table.move_ms, table.tap_ms)
+    return min(max(table.ms_left - _MARGIN_MS, 0), by_steps) if table.time_limit else by_steps
+
+
+@kernel
+def _go_back(tables: Tables, way: NDArray[np.int64]) -> None:
+    tables[_WORK] = tables[NOW]
+    for step in way:
+        revert(tables[_WORK], step)
+    find_moves(tables[_WORK])
+
+
+@kernel
+def _look_back(beam: Beam, tables: Tables, way: NDArray[np.int64]) -> None:
+    table = tables[_WORK]
+    _go_back(tables, way)
+    read_table(table, beam.layouts[0])
+    tables[_WORK] = tables[NOW]
+    for undos in range(len(way) + 1):
+        if undos:
+            revert(table, way[undos - 1])
+        read_node(table, beam.layouts[0], beam.layouts[1], beam.sources[undos])
+        beam.sources[undos].ms = undos * table.tap_ms
+
+
+@kernel
+def _follow(
+    beam: Beam,
+    tables: Tables,
+    way: NDArray[np.int64],
+    line: NDArray[np.int64],
+    first: int,
+    hidden: int,
+) -> int:
+    table = tables[_WORK]
+    _go_back(tables, way)
+    ms = len(way) * table.tap_ms
+    for index, action in enumerate(line):
+        apply(table, action)
+        ms += table.tap_ms if action == DRAW else table.move_ms
+        source = beam.sources[first + index]
+        read_node(table, beam.layouts[0], beam.layouts[1], source)
+        source.ms = ms
+        if source.face_up & hidden:
+            return index + 1
+    return len(line)
+
+
+@kernel
+def _search(beam: Beam, tables: Tables, aim: Aim, sources: int, ms_left: int) -> int:
+    tables[_WORK] = tables[NOW]
+    tables[_WORK].ms_left = ms_left
+    return search(beam, tables[_WORK], aim, sources)
+
+
+@kernel
+def _read_line(beam: Beam, tables: Tables, aim: Aim, row: int, ms_left: int) -> int:
+    tables[_WORK].ms_left = ms_left
+    return read_line(beam, tables[_WORK], aim, row)
+
+
+@kernel
+def _spell(
+    tables: Tables, way: NDArray[np.int64], line: NDArray[np.int64], moves: Line, actions: Line
+) -> None:
+    _go_back(tables, way)
+    for action in line:
+        apply(tables[_WORK], action)
+    play_moves(tables[_WORK], moves, actions)
+
+
+@kernel
+def _solve(
+    solver: Search, tables: Tables, way: NDArray[np.int64], nodes: int, moves: Line, actions: Line
+) -> int:
+    _go_back(tables, way)
+    start = read_table(tables[_WORK], solver.layout[0])
+    begin(solver, start, nodes, 0)
+    status = advance(solver, nodes)
+    if status == WON:
+        read_win(solver, start, moves)
+        shorten(solver.layout[0], start, moves)
+        play_moves(tables[_WORK], moves, actions)
+    return status

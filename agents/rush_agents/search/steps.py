@@ -1,0 +1,103 @@
+"""The steps from a node. A step turns up a card or takes one from the talon.
+
+Other moves only prepare one, so they are made when a step needs them, by the shortest way.
+"""
+
+import numpy as np
+
+from rush_agents.search.nodes import NODE, Nodes, advance
+from rush_env.engine.bits import lowest
+from rush_env.engine.jit import kernel
+from rush_env.engine.state import Table
+from rush_env.solver.ordering import Moves
+from rush_env.solver.position import (
+    UP,
+    Layout,
+    Position,
+    foundation_tops,
+    placeable,
+    position_of,
+    risers,
+    spaces,
+)
+from rush_env.solver.pruning import wanted_in_columns
+from rush_env.solver.sets import playable, safe
+
+_MAX_PREPARED = 32  # positions looked at from one node, besides those on the way up of safe cards
+MAX_STEPS = 62
+
+
+def new_scratch() -> tuple[Nodes, Nodes]:
+    """The `prepared` and `steps` of `find_steps`."""
+    return np.zeros(_MAX_PREPARED + 53, NODE), np.zeros(MAX_STEPS, NODE)
+
+
+@kernel
+def _moves(layout: Layout, at: Position) -> Moves:
+    harmless, rising = safe(at.home), risers(layout, at)
+    if rising & harmless:
+        return Moves(1 << lowest(rising & harmless), 0)
+    ups = rising | at.reach & playable(at.home)
+    places = placeable(layout, at) & (at.locked | at.reach | foundation_tops(at) & ~harmless)
+    places &= ~(ups & harmless)
+    if places & at.home:
+        places &= ~at.home | wanted_in_columns(layout, at, at.home & ~harmless)
+    if spaces(at) or not layout.fillers & (at.locked | at.reach):
+        places &= ~(at.locked & layout.bottoms)
+    return Moves(ups, places)
+
+
+@kernel
+def _first(moves: Moves) -> tuple[int, Moves]:
+    """One move, and the others."""
+    ups, places = moves
+    if ups:
+        return lowest(ups) | UP, Moves(ups & ups - 1, places)
+    return lowest(places), Moves(0, places & places - 1)
+
+
+@kernel
+def _is_new(prepared: Nodes, size: int) -> bool:
+    home, locked = prepared[size].home, prepared[size].locked
+    for index in range(size):  # noqa: SIM110
+        if prepared[index].home == home and prepared[index].locked == locked:
+            return False
+    return True
+
+
+@kernel
+def find_steps(rules: Table, layout: Layout, prepared: Nodes, steps: Nodes) -> int:
+    """Write the nodes one step on from `prepared[0]`, and return how many there are.
+
+    A step's `parent` is the row of `prepared` that it was played from, and likewise for those.
+    """
+    start = prepared[0]
+    stepping = start.talon | start.locked & ~layout.bottoms
+    found_ups = found_places = cheap_ups = cheap_places = size = row = 0
+    rows, room = 1, _MAX_PREPARED
+    while row < rows:
+        moves = _moves(layout, position_of(prepared[row]))
+        moves = Moves(moves.ups & ~found_ups, moves.places & ~found_places)
+        found_ups |= moves.ups & stepping
+        found_places |= moves.places & stepping
+        if prepared[row].penalties == start.penalties:
+            cheap_ups |= moves.ups & stepping
+            cheap_places |= moves.places & stepping
+        room = min(room + (rows == row + 1), len(prepared))
+        while moves.ups | moves.places:
+            move, moves = _first(moves)
+            if stepping >> (move & 63) & 1:
+                if size < len(steps):
+                    steps[size] = prepared[row]
+                    advance(rules, layout, steps[size], move)
+                    steps[size].parent = row
+                    size += 1
+            elif rows < room:
+                prepared[rows] = prepared[row]
+                advance(rules, layout, prepared[rows], move)
+                prepared[rows].parent = row
+                rows += _is_new(prepared, rows)
+        row += 1
+    for step in steps[:size]:
+        step.known_ups, step.known_places = cheap_ups, cheap_places
+    return size
