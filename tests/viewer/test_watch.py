@@ -5,11 +5,13 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import rush_agents
 import rush_env
 from cases import CASES
 from rush_agents import Agent, evaluate, load, watch
@@ -37,6 +39,18 @@ def test_an_agent_plays_the_game_of_its_evaluation():
 def test_the_default_deal_is_a_winnable_one_of_the_agents_mode():
     (replay,) = watch(load("tips", "draw1")).replays
     assert (replay.mode, replay.deal.number) == ("draw1", rush_env.deal_numbers("draw1", "test")[0])
+
+
+def test_a_run_folder_is_watched_in_its_own_mode_with_its_opinions(tmp_path):
+    shown = watch(Path(rush_agents.__file__).parent / "weights" / "queens-only", deal=0)
+    shown.save(tmp_path / "game.html")
+    (game,) = page_data(tmp_path / "game.html")["games"]
+    assert shown.replays[0].mode == "queens-only"
+    assert len(game["opinions"]) > 5
+    for opinion in game["opinions"]:
+        chances = [chance for _, chance, _ in opinion["moves"]]
+        assert sum(chances) == pytest.approx(1, abs=0.01)
+        assert [chance for _, chance, chosen in opinion["moves"] if chosen] == chances[:1]
 
 
 def test_beside_a_replay_an_agent_plays_its_deal_and_rules_but_sees_no_more():
