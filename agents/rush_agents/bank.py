@@ -1,12 +1,13 @@
 """Build the bank of proven deals again. Each finished part is a file, so a build resumes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_agents.evaluation import intervals
 from rush_agents.workers import run_tasks
 from rush_env.files import replacing
 from rush_env.modes import get_mode
@@ -77,3 +78,18 @@ def build(
         mode: {split: np.concatenate(arrays) for split, arrays in splits.items()}
         for mode, splits in pieces.items()
     }
+
+
+def summary(bank: Mapping[str, Mapping[str, NDArray[np.uint8]]]) -> str:
+    """A Markdown table of the verdicts, with Wilson's 95% interval for the share proven."""
+    lines = [
+        "| mode | split | winnable | unwinnable | undecided | proven winnable |",
+        "|---|---|--:|--:|--:|--:|",
+    ]
+    for mode, splits in bank.items():
+        for split, verdicts in splits.items():
+            undecided, winnable, unwinnable = np.bincount(verdicts, minlength=len(VERDICTS))
+            share = "{:.1%} ({:.1%} to {:.1%})".format(*intervals.rate(verdicts == 1))
+            counts = f"{winnable:,} | {unwinnable:,} | {undecided:,}"
+            lines.append(f"| `{mode}` | {split} | {counts} | {share} |")
+    return "\n".join(lines)

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-Mode = Annotated[str, typer.Option(help="draw3, draw1, any-card, queens-only or ace-in-the-hole.")]
+MODE_HELP = "draw3, draw1, any-card, queens-only or ace-in-the-hole."
+Mode = Annotated[str, typer.Option(help=MODE_HELP)]
+Modes = Annotated[str, typer.Option(help="A mode, several with commas, or all.")]
 RuleOptions = Annotated[
     list[str] | None,
     typer.Option(
@@ -28,6 +30,14 @@ RayAddress = Annotated[
         "--ray", metavar="ADDRESS", help="Use this Ray cluster instead of local processes."
     ),
 ]
+
+
+def mode_names(text: str) -> list[str]:
+    """The modes that a `Modes` flag names."""
+    from rush_env.modes import MODES, get_mode
+
+    names = MODES if text == "all" else text.split(",")
+    return list(dict.fromkeys(get_mode(name.strip()).name for name in names))
 
 
 def rule_options(pairs: list[str] | None, classic: bool = False) -> dict[str, Any]:

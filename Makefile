@@ -1,0 +1,36 @@
+# Every target sets up what it needs in .venv. It takes Python 3.11 or later: make PYTHON=python3.12
+PYTHON ?= python3
+MINUTES ?= 3
+BIN := .venv/bin
+
+.PHONY: demo test notebooks lint bench
+
+# Each demo gets a folder of its own, so that none is written over.
+demo: RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+demo: .venv/has-train
+	$(BIN)/rush train --mode draw3 --minutes $(MINUTES) --seed 0 --out $(RUN)
+	$(BIN)/rush eval $(RUN) random tips pretrained --mode draw3 --deals 1000 --json $(RUN)/report.json
+	$(BIN)/rush watch $(RUN) --mode draw3 --out $(RUN)/game.gif
+
+test: .venv/has-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not notebooks"
+
+notebooks: .venv/has-dev
+	$(BIN)/pytest -m notebooks
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-train .venv/has-bench
+	$(BIN)/python -m benchmarks
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,1 @@
+"""The leaderboard: every shipped agent on the same test deals, written as one page."""

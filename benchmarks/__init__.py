@@ -1,0 +1,1 @@
+"""Speed and memory. Run them with `make bench`, on a quiet machine."""
