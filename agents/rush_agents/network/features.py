@@ -63,6 +63,9 @@ def _describe_cards(table: Table, work: Workspace) -> None:
         row[CARD.reachable] = table.reachable >> card & 1
         row[CARD.before_reset] = ahead >> card & 1
         row[CARD.out_of_reach] = (talon & ~table.reachable) >> card & 1
+        place = table.index_of[card] + 1 if talon >> card & 1 else 0
+        row[CARD.place] = place
+        row[CARD.out_of_step] = place % 3 if table.draw == 3 else 0
         row[CARD.nearly_up] = max(4 - rank + table.foundations[card // 13], 0) if in_play else 0
         leaves = goes_home = 0
         for turn in range(ROUNDS):

@@ -23,6 +23,8 @@ class CardFacts(NamedTuple):
     reachable: int = 1
     before_reset: int = 1
     out_of_reach: int = 1
+    place: int = 12  # in the talon, from 1
+    out_of_step: int = 1  # how many cards before it must go, for it to be reached on the next pass
     nearly_up: int = 3  # 4 when it is next on its foundation, 3 when one card is missing, ...
     leaves_soon: int = 6  # from here on: for how many rounds of the outlook it holds
     home_soon: int = 6
@@ -58,6 +60,9 @@ class Outlook(NamedTuple):
     unseen_fit_3: int = 3
     unseen_fit_ever: int = 3
     unseen_up: int = 1
+    hopeful: int = 1  # blockers that cannot move yet, with a parent that is unseen
+    orphans: int = 1  # and those with no parent to come
+    want_space: int = 1
 
 
 class MoveFacts(NamedTuple):

@@ -89,7 +89,7 @@ def write_outlook(table: Table, work: Workspace, row: Row) -> None:
     _run_rounds(table, work, talon)
     tops, blockers, bottoms = column_ends(table)
     left, ever, ahead = work.left, work.left[ROUNDS - 1], before_reset(table)
-    unseen = ALL_CARDS & ~table.seen
+    unseen = ACES * ((1 << table.ranks) - 1) & ~table.seen
     row[OUTLOOK.turn_ups_1] = count(left[0] & blockers)
     row[OUTLOOK.turn_ups_2] = count(left[1] & blockers)
     row[OUTLOOK.turn_ups_3] = count(left[2] & blockers)
@@ -117,3 +117,6 @@ def write_outlook(table: Table, work: Workspace, row: Row) -> None:
     row[OUTLOOK.unseen_fit_3] = count(unseen & children(work.hosts[1]))
     row[OUTLOOK.unseen_fit_ever] = count(unseen & children(work.hosts[ROUNDS - 1]))
     row[OUTLOOK.unseen_up] = count(unseen & next_up(work.home[1]))
+    row[OUTLOOK.hopeful] = count(blockers & ~ever & children(unseen))
+    row[OUTLOOK.orphans] = count(blockers & ~ever & ~children(unseen | talon))
+    row[OUTLOOK.want_space] = count((blockers | table.reachable) & ACES << table.ranks - 1)

@@ -1,6 +1,7 @@
 """A network's weights on disk: a JSON file says what they are, a safetensors file holds them."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,14 +63,23 @@ def _shapes(network: str, width: int) -> dict[str, tuple[int, ...]]:
     return shapes | {f"{name}.bias": shape[:1] for name, shape in layers.items() if name != "move"}
 
 
+def checked_options(mode: Any, options: Any) -> Options:
+    """`Options.of` for values from a file, which may be anything."""
+    if not isinstance(options, Mapping):
+        raise RushError(f"options must be a table of rule options, not {options!r:.60}")
+    known = Options.of().as_dict()
+    for name in options:
+        if name not in known:
+            raise unknown("option", name, known)
+    return Options.of(mode, **options)
+
+
 def _described(data: dict[str, Any]) -> tuple[str, int, Options]:
-    network, options = data.get("network"), data.get("options")
+    network = data.get("network")
     if network not in NETWORKS:
         raise unknown("network", network, NETWORKS)
-    if not isinstance(options, dict) or "mode" in options:
-        raise RushError(f"its options are {options!r:.60}")
     width = whole_number("width", data.get("width"), least=2, most=MAX_WIDTH)
-    return network, width, Options.of(data.get("mode", ""), **options)
+    return network, width, checked_options(data.get("mode"), data.get("options"))
 
 
 def load_weights(path: PathLike) -> Weights:

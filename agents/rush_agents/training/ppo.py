@@ -106,7 +106,7 @@ class Learner(MaskablePPO):
 
     def _look(self) -> tuple[Any, Any]:
         obs, masks = self.practice.look()
-        return obs if self.is_scorer else torch.as_tensor(obs, device=self.device), masks
+        return obs if self.is_scorer else torch.tensor(obs, device=self.device), masks
 
     def collect(self) -> dict[str, int]:
         """Play a rollout. Returns how many games ended, their clears and their total score."""

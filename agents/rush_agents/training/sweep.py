@@ -22,6 +22,7 @@ LOG, PLOT = "learning-curves.csv", "learning-curves.png"
 
 class _Task(NamedTuple):
     config: TrainConfig
+    overwrite: bool
     files: dict[str, bytes]  # of the run so far, for a worker that does not share our disk
 
 
@@ -52,11 +53,11 @@ def _mirror(out: Path, files: dict[str, bytes]) -> None:
 
 
 def _train(task: _Task) -> tuple[Progress, dict[str, bytes]]:
-    """Always a resume, so that the task of a worker that died goes on from its checkpoint."""
+    """A resume if it may be, so that a task whose worker died goes on from its checkpoint."""
     out = Path(task.config.out)
     if not folder.run_files(out):
         _mirror(out, task.files)
-    return run(task.config, True, False, None), _files(out)
+    return run(task.config, not task.overwrite, task.overwrite, None), _files(out)
 
 
 def sweep(
@@ -73,7 +74,7 @@ def sweep(
         folder.check_may_write(config, resume, overwrite)
     configs = [dataclasses.replace(config, out=Path(config.out).resolve()) for config in configs]
     logs: dict[int, Progress] = {}
-    tasks = (_task(config, overwrite) for config in configs)
+    tasks = (_Task(config, overwrite, _files(Path(config.out))) for config in configs)
     with contextlib.closing(run_tasks(_train, tasks, workers=workers, ray=ray)) as finished:
         for index, (logs[index], files) in finished:
             _mirror(Path(configs[index].out), files)
@@ -82,14 +83,6 @@ def sweep(
     ordered = [logs[index] for index in range(len(configs))]
     _summarise(configs, ordered)
     return ordered
-
-
-def _task(config: TrainConfig, overwrite: bool) -> _Task:
-    out = Path(config.out)
-    if overwrite:
-        with folder.locked(out):
-            folder.start_afresh(config)
-    return _Task(config, _files(out))
 
 
 def _summarise(configs: Sequence[TrainConfig], logs: Sequence[Progress]) -> None:

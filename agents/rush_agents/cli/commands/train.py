@@ -91,8 +91,10 @@ def train(
         device=device,
     )
     chosen = merged(*layers)
-    if resume:
-        chosen = merged(stored_settings(chosen.out), *layers)
+    if resume and (stored := stored_settings(chosen.out)):
+        chosen = merged(stored, *layers)
+    elif resume:
+        note(f"There is no run in {chosen.out} yet, so this starts one.")
     folder = shlex.quote(str(chosen.out))
     try:
         with progress_bar(f"Training {chosen.mode}") as update:
