@@ -20,7 +20,7 @@ from rush_env.solver.sets import from_engine
 MAX_SOLVER_NODES = 786_432
 _MAX_UNDOS = 600
 _MARGIN_MS = 2000  # kept back for the moves that a search does not count
-NOW, _WORK = 0, 1  # rows of `tables`
+NOW, WORK = 0, 1  # rows of `tables`
 
 
 class Mind:
@@ -138,9 +138,9 @@ def _see(tables: Tables, history: History, obs: Observation, seed: int) -> tuple
 
 @kernel
 def _mark_after(tables: Tables, history: History, action: int) -> int:
-    tables[_WORK] = tables[NOW]
-    play(tables[_WORK], history[_WORK], action, SIMULATED)
-    return _mark(tables, _WORK)
+    tables[WORK] = tables[NOW]
+    play(tables[WORK], history[WORK], action, SIMULATED)
+    return _mark(tables, WORK)
 
 
 @kernel
@@ -160,18 +160,18 @@ def _budget(tables: Tables, steps: int) -> int:
 
 @kernel
 def _go_back(tables: Tables, way: NDArray[np.int64]) -> None:
-    tables[_WORK] = tables[NOW]
+    tables[WORK] = tables[NOW]
     for step in way:
-        revert(tables[_WORK], step)
-    find_moves(tables[_WORK])
+        revert(tables[WORK], step)
+    find_moves(tables[WORK])
 
 
 @kernel
 def _look_back(beam: Beam, tables: Tables, way: NDArray[np.int64]) -> None:
-    table = tables[_WORK]
+    table = tables[WORK]
     _go_back(tables, way)
     read_table(table, beam.layouts[0])
-    tables[_WORK] = tables[NOW]
+    tables[WORK] = tables[NOW]
     for undos in range(len(way) + 1):
         if undos:
             revert(table, way[undos - 1])
@@ -188,7 +188,7 @@ def _follow(
     first: int,
     hidden: int,
 ) -> int:
-    table = tables[_WORK]
+    table = tables[WORK]
     _go_back(tables, way)
     ms = len(way) * table.tap_ms
     for index, action in enumerate(line):
@@ -204,15 +204,15 @@ def _follow(
 
 @kernel
 def _search(beam: Beam, tables: Tables, aim: Aim, sources: int, ms_left: int) -> int:
-    tables[_WORK] = tables[NOW]
-    tables[_WORK].ms_left = ms_left
-    return search(beam, tables[_WORK], aim, sources)
+    tables[WORK] = tables[NOW]
+    tables[WORK].ms_left = ms_left
+    return search(beam, tables[WORK], aim, sources)
 
 
 @kernel
 def _read_line(beam: Beam, tables: Tables, aim: Aim, row: int, ms_left: int) -> int:
-    tables[_WORK].ms_left = ms_left
-    return read_line(beam, tables[_WORK], aim, row)
+    tables[WORK].ms_left = ms_left
+    return read_line(beam, tables[WORK], aim, row)
 
 
 @kernel
@@ -221,8 +221,8 @@ def _spell(
 ) -> None:
     _go_back(tables, way)
     for action in line:
-        apply(tables[_WORK], action)
-    play_moves(tables[_WORK], moves, actions)
+        apply(tables[WORK], action)
+    play_moves(tables[WORK], moves, actions)
 
 
 @kernel
@@ -230,11 +230,11 @@ def _solve(
     solver: Search, tables: Tables, way: NDArray[np.int64], nodes: int, moves: Line, actions: Line
 ) -> int:
     _go_back(tables, way)
-    start = read_table(tables[_WORK], solver.layout[0])
+    start = read_table(tables[WORK], solver.layout[0])
     begin(solver, start, nodes, 0)
     status = advance(solver, nodes)
     if status == WON:
         read_win(solver, start, moves)
         shorten(solver.layout[0], start, moves)
-        play_moves(tables[_WORK], moves, actions)
+        play_moves(tables[WORK], moves, actions)
     return status
