@@ -36,10 +36,17 @@ class _TorchNetwork:
         self._policy.action_dist = copy.copy(policy.action_dist)
         self._policy.action_dist.distribution = None  # its tensors cannot be copied after training
         self._policy = copy.deepcopy(self._policy).cpu().eval()
-        self._normaliser = copy.deepcopy(normaliser)
+        self._statistics = None
+        if normaliser and normaliser.norm_obs:  # a copy of the wrapper could not be sent to workers
+            moments = normaliser.obs_rms
+            spread = np.sqrt(moments.var + normaliser.epsilon)
+            self._statistics = moments.mean.copy(), spread, normaliser.clip_obs
 
     def _input(self, row: NDArray[np.float32]) -> torch.Tensor:
-        return torch.tensor(self._normaliser.normalize_obs(row) if self._normaliser else row)[None]
+        if self._statistics:
+            mean, spread, limit = self._statistics
+            row = np.clip((row - mean) / spread, -limit, limit)
+        return torch.tensor(row, dtype=torch.float32)[None]
 
     @torch.no_grad()
     def best_actions(self, obs: ArrayLike, masks: ArrayLike) -> Integers:

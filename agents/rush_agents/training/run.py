@@ -98,6 +98,11 @@ def validation_summary(row: LogRow) -> str:
     return f"{cleared:.1%} cleared, mean score {score:,.0f}"
 
 
+def _passes_a_mark(before: float, after: float, marks: int) -> bool:
+    """Whether one of so many evenly spaced marks lies after `before`, and at or before `after`."""
+    return any(before < mark / marks <= after for mark in range(1, marks + 1))
+
+
 class _Training:
     def __init__(self, config: TrainConfig, watcher: Watcher | None) -> None:
         self.learner, self.progress = Learner(config), Progress()
@@ -139,8 +144,8 @@ class _Training:
         progress.steps += config.games * config.rollout
         progress.seconds = time.monotonic() - self._began
         after = progress.share(config)
-        validates = int(after * config.validations) > int(before * config.validations)
-        if validates or int(after * _LOG_ROWS) > int(before * _LOG_ROWS):
+        validates = _passes_a_mark(before, after, config.validations)
+        if validates or _passes_a_mark(before, after, _LOG_ROWS):
             self._log(self._row(losses) | (self._validate() if validates else {}))
         if validates:
             self._checkpoint()

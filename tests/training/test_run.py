@@ -1,0 +1,214 @@
+"""Training runs: what they learn, what they write, and how they end and go on."""
+
+import csv
+import errno
+import gc
+import os
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from rush_agents import TrainConfig, evaluate, load, train
+from rush_agents.network.tensorfile import read_tensors
+from rush_agents.network.weights import load_weights, shipped_weights
+from rush_agents.training import folder, ppo, run
+from rush_env import MODES, RushError
+from training import TINY, tiny
+
+
+@pytest.fixture(autouse=True)
+def _no_plots(monkeypatch):
+    """A plot takes longer than these runs do. The commands' tests draw them."""
+    monkeypatch.setattr(run, "save_curves", lambda *_: None)
+
+
+def log(out):
+    with (out / "progress.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def check_whole(out, steps):
+    """The run has had each update once, on one schedule, and both its logs say so."""
+    tensors, note = read_tensors(out / "checkpoint.safetensors")
+    assert note["progress"]["steps"] == steps
+    assert tensors["adam/head.weight/step"] == steps / TINY["games"]
+    logged = [int(row["steps"]) for row in log(out)]
+    assert logged == list(range(128, steps + 1, 128))
+    rates = [float(row["ppo/learning_rate"]) for row in log(out)]
+    assert rates == pytest.approx([0.003 * (1 - (at - 128) / steps) for at in logged], rel=1e-4)
+    board = EventAccumulator(str(out / "tensorboard")).Reload()
+    assert [event.step for event in board.Scalars("ppo/value_loss")] == logged
+
+
+def contents(out):
+    return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_mode_learns_and_beats_random(tmp_path, mode):
+    settings = {"games": 128, "rollout": 8, "width": 32, "validation_deals": 60, "validations": 1}
+    out = train(TrainConfig(out=tmp_path / "run", mode=mode, steps=30_000, **settings))
+    untrained = train(tiny(tmp_path / "untrained", mode=mode, steps=1, learning_rate=0))
+    agents = {"run": out, "untrained": untrained, "random": "random"}
+    report = evaluate(agents, mode, 60, split="validation", workers=1)
+    assert report.compare("run", "random").mean_score.low > 0
+    assert report.compare("run", "untrained").mean_score.low > 0
+    logged = float(log(out)[-1]["validation/mean_score"])
+    assert report["run"].mean_score.value == pytest.approx(logged, rel=1e-5)
+
+
+@pytest.mark.parametrize("network", ["move-scorer", "mlp"])
+def test_a_seed_and_steps_give_the_same_weights(tmp_path, network, monkeypatch):
+    def weights(name, seed):
+        out = train(tiny(tmp_path / name, seed=seed, network=network))
+        return (out / "weights.safetensors").read_bytes()
+
+    first = weights("a", 1)
+    monkeypatch.setattr(run, "CHECKPOINT_SECONDS", 0)
+    assert weights("b", 1) == first != weights("c", 2)
+
+
+@pytest.mark.parametrize("network", ["move-scorer", "mlp"])
+def test_the_weights_are_the_best_on_validation(tmp_path, network):
+    settings = {"network": network, "steps": 1024, "validations": 8, "learning_rate": 0.05}
+    out = train(tiny(tmp_path, options={"time_limit": 60}, **settings))
+    scores = [float(row["validation/mean_score"]) for row in log(out)]
+    [result] = evaluate(out, deals=4, split="validation", workers=1, time_limit=60)
+    assert len(set(scores)) > 1
+    assert result.mean_score.value == max(scores)
+
+
+def test_minutes_are_a_budget_too(tmp_path):
+    rows = log(train(tiny(tmp_path, steps=None, minutes=0.005)))
+    assert float(rows[-1]["seconds"]) >= 0.3
+    assert rows[-1]["validation/mean_score"]
+
+
+def test_a_killed_process_is_resumed(tmp_path):
+    out, steps = tmp_path / "run", 100 * 128
+    config = tiny(out, steps=steps, validations=10)
+    flags = [f"--set={name}={getattr(config, name)}" for name in (*TINY, "steps")]
+    with subprocess.Popen(
+        [sys.executable, "-m", "rush_agents", "train", f"--out={out}", *flags]
+    ) as p:
+        try:
+            while not (out / "learning-curve.png").exists():
+                assert p.poll() is None
+                time.sleep(0.005)
+            p.send_signal(signal.SIGSTOP)
+            with pytest.raises(RushError, match="another process is training"):
+                train(config, resume=True)
+        finally:
+            p.kill()
+    earlier = read_tensors(out / "checkpoint.safetensors")[1]["progress"]
+    assert 0 < earlier["steps"] < steps
+    load(out)
+    (out / ".draft-1234.safetensors").write_bytes(b"half a checkpoint")
+    train(config, resume=True)
+    check_whole(out, steps)
+    later = read_tensors(out / "checkpoint.safetensors")[1]["progress"]
+    assert later["rows"][: len(earlier["rows"])] == earlier["rows"]
+    assert not list(out.glob(".draft-*"))
+
+
+def test_ctrl_c_loses_nothing_and_the_rest_is_on_new_deals(tmp_path, monkeypatch):
+    dealt = []
+
+    class Watched(ppo.Practice):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            dealt.append(set(self.tables["number"].tolist()))
+
+    def interrupt(done, total, detail):
+        if done == 0.75:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ppo, "Practice", Watched)
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny(tmp_path), progress=interrupt)
+    shares = []
+    train(tiny(tmp_path), resume=True, progress=lambda done, *_: shares.append(done))
+    assert shares == [1]
+    check_whole(tmp_path, 512)
+    assert not dealt[0] & dealt[1]
+    assert min(dealt[0] | dealt[1]) >= 20_000
+
+
+@pytest.mark.parametrize("writes", range(13))
+def test_a_full_disk_at_any_write_is_resumed(tmp_path, monkeypatch, writes):
+    left = iter(range(writes))
+
+    def sync(file):
+        if next(left, None) is None:
+            os.ftruncate(file, 10)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync)
+        with pytest.raises(OSError, match="No space left"):
+            train(tiny(tmp_path))
+    train(tiny(tmp_path), resume=True)
+    check_whole(tmp_path, 512)
+    load(tmp_path)
+
+
+def test_a_run_is_not_overwritten_unasked(tmp_path):
+    train(tiny(tmp_path))
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    for config, keywords, message in [
+        (tiny(tmp_path), {}, "already holds a run"),
+        (tiny(tmp_path, seed=1), {"resume": True}, "began with seed=0, not 1"),
+        (tiny(tmp_path), {"resume": True, "overwrite": True}, "rule each other out"),
+        (tiny(tmp_path, init="nowhere"), {"overwrite": True}, "nowhere is not a run folder"),
+        (tiny(tmp_path, device="cuda:99"), {"overwrite": True}, "cannot train on device"),
+        (tiny(tmp_path / "notes.txt"), {"overwrite": True}, "is a file"),
+    ]:
+        with pytest.raises(RushError, match=message):
+            train(config, **keywords)
+        assert contents(tmp_path) == before
+    train(tiny(tmp_path), resume=True)
+    assert contents(tmp_path)[tmp_path / folder.CHECKPOINT] == before[tmp_path / folder.CHECKPOINT]
+    train(tiny(tmp_path, steps=256, init=tmp_path), overwrite=True)
+    check_whole(tmp_path, 256)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_init_starts_from_other_weights(tmp_path):
+    shipped = shipped_weights("draw1")
+    settings = {"mode": "draw1", "init": "pretrained", "steps": 1, "learning_rate": 0}
+    out = train(tiny(tmp_path / "a", width=shipped.width, **settings))
+    np.testing.assert_equal(load_weights(out).tensors, shipped.tensors)
+    with pytest.raises(RushError, match=f"--width {shipped.width}"):
+        train(tiny(tmp_path / "b", init=out))
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_run_that_saw_hidden_cards_is_marked(tmp_path):
+    out = train(tiny(tmp_path, steps=1, options={"thoughtful": True, "time_limit": 100}))
+    assert load(out).env_options == {"stock_moves": True, "thoughtful": True}
+
+
+def test_memory_stays_flat(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "_LOG_ROWS", 4)
+    held = []
+
+    def watch(done, total, detail):
+        if done in (0.25, 0.75):
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+        if not tracemalloc.is_tracing():
+            tracemalloc.start()
+
+    try:
+        train(tiny(tmp_path, steps=40 * 128, validations=1), progress=watch)
+    finally:
+        tracemalloc.stop()
+    one_rollout = 128 * 4 * 200
+    assert held[1] - held[0] < 2 * one_rollout  # and twenty were played in between
