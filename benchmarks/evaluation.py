@@ -3,8 +3,6 @@
 The seconds are wall time for the whole command, start-up included, so they need a quiet machine.
 The memory is that of its largest process. The deals are training deals: the test split has fewer
 than 10,000 winnable ones.
-
-    python benchmarks/evaluation.py
 """
 
 import subprocess
@@ -43,8 +41,3 @@ def measure() -> dict[str, float]:
             playing = Report.load(out)["tips"].games["cpu_seconds"].sum()
             figures[f"{name}, CPU seconds of play"] = float(playing)
     return figures
-
-
-if __name__ == "__main__":
-    for label, figure in measure().items():
-        print(f"{label}: {figure:,.1f}")

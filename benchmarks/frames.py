@@ -39,8 +39,3 @@ def measure() -> dict[str, float]:
         rate = _frames_a_second(cleared.replays[0], render_mode)
         figures[f"{render_mode}_frames_a_second"] = rate
     return figures
-
-
-if __name__ == "__main__":
-    for figure, value in measure().items():
-        print(f"{figure}: {value:,.2f}")

@@ -3,8 +3,6 @@
 Both sides replay recorded random legal play, so choosing actions is not timed; observations, masks
 and resets are. The options are the defaults. Cases take turns for several rounds and each keeps its
 best, in CPU time; threads and start-up are in wall time, so they need a quiet machine.
-
-    python benchmarks/stepping.py
 """
 
 import os
@@ -191,8 +189,3 @@ def measure_start_up() -> dict[str, float]:
 
 def measure() -> dict[str, float]:
     return measure_stepping() | measure_scaling() | measure_start_up()
-
-
-if __name__ == "__main__":
-    for name, value in measure().items():
-        print(f"{name:40}{value:16,.2f}")

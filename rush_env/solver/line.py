@@ -33,7 +33,7 @@ def append(line: Line, item: int) -> None:
 
 
 @kernel
-def append_forced(layout: Layout, at: Position, eager: int, moves: Line) -> Position:
+def _append_forced(layout: Layout, at: Position, eager: int, moves: Line) -> Position:
     while True:
         cards = forced(layout, at, eager)
         if not cards:
@@ -43,16 +43,16 @@ def append_forced(layout: Layout, at: Position, eager: int, moves: Line) -> Posi
 
 
 @kernel
-def read_win(search: Search, start: Position, moves: Line) -> None:
+def _read_win(search: Search, start: Position, moves: Line) -> None:
     """Write the moves of the win that `search` has found, forced ones included."""
     layout = search.layout[0]
     moves[0] = 0
-    append_forced(layout, start, layout.cards, moves)
+    _append_forced(layout, start, layout.cards, moves)
     for frame in search.frames[: search.progress[0].depth + 1]:
         at = position_of(frame)
         append(moves, frame.move)
         eager = layout.cards * is_final(at, frame.move)
-        append_forced(layout, after(layout, at, frame.move), eager, moves)
+        _append_forced(layout, after(layout, at, frame.move), eager, moves)
 
 
 @kernel
@@ -66,7 +66,7 @@ def _wins(layout: Layout, at: Position, moves: Line) -> bool:
 
 
 @kernel
-def shorten(layout: Layout, start: Position, moves: Line) -> None:
+def _shorten(layout: Layout, start: Position, moves: Line) -> None:
     """Drop a card's detour, by a foundation or by a column, wherever the win can do without."""
     for second in range(2, moves[0] + 1):
         back, first = moves[second], second - 1
@@ -117,7 +117,7 @@ def _to_column(table: Table, card: int, actions: Line) -> None:
 
 
 @kernel
-def play_move(table: Table, move: int, actions: Line) -> None:
+def _play_move(table: Table, move: int, actions: Line) -> None:
     """Play one of the solver's moves on a table that allows stock moves."""
     card = CARD_OF[move & 63]
     if not move & UP:
@@ -135,7 +135,15 @@ def play_moves(table: Table, moves: Line, actions: Line) -> None:
     find_moves(table)
     for move in moves[1 : moves[0] + 1]:
         if move != _DROPPED:
-            play_move(table, move, actions)
+            _play_move(table, move, actions)
+
+
+@kernel
+def spell_win(search: Search, start: Position, table: Table, moves: Line, actions: Line) -> None:
+    """Play the win that `search` has found from `start`, and write its plain actions."""
+    _read_win(search, start, moves)
+    _shorten(search.layout[0], start, moves)
+    play_moves(table, moves, actions)
 
 
 @kernel

@@ -11,7 +11,7 @@ from rush_env.engine.state import Tables
 from rush_env.errors import RushError
 from rush_env.game import Game
 from rush_env.options import whole_number
-from rush_env.solver.line import Line, clears, new_line, play_moves, read_win, shorten
+from rush_env.solver.line import Line, clears, new_line, spell_win
 from rush_env.solver.position import Position, read_table
 from rush_env.solver.search import EXHAUSTED, RUNNING, WON, Search, advance, begin, new_search
 
@@ -104,9 +104,5 @@ def _begin(search: Search, tables: Tables, relaxed: bool, nodes: int, seed: int)
 @kernel
 def _write_line(search: Search, tables: Tables, moves: Line, actions: Line) -> bool:
     """Write the line on one copy of the table, and check it on the other."""
-    table, layout = tables[0], search.layout[0]
-    start = read_table(table, layout)
-    read_win(search, start, moves)
-    shorten(layout, start, moves)
-    play_moves(table, moves, actions)
+    spell_win(search, read_table(tables[0], search.layout[0]), tables[0], moves, actions)
     return clears(tables[1], actions)

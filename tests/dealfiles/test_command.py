@@ -1,27 +1,16 @@
 """`rush deal`."""
 
-import sys
-
 import pytest
 
 from cases import CASES
-from rush_agents.cli.main import main
 from rush_env import Deal, read_deals
 
 
 @pytest.fixture
-def rush(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder that holds `list.txt`; gives its status and all it printed."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "list.txt").write_text("5\n6\n7\n")
-
-    def rush(arguments):
-        monkeypatch.setattr(sys, "argv", ["rush", "deal", *arguments.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, "".join(capsys.readouterr())
-
-    return rush
+def rush(rush, folder):
+    """Runs `rush deal` beside `list.txt`."""
+    (folder / "list.txt").write_text("5\n6\n7\n")
+    return lambda arguments: rush(f"deal {arguments}")
 
 
 def test_it_prints_a_deal(rush):

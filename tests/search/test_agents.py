@@ -5,16 +5,10 @@ import numpy as np
 import pytest
 
 import rush_agents
-from rush_agents.search.hindsight import Hindsight
 from rush_env import CLASSIC, END, MODES, UNDO, Deal, Game, deal_numbers, solve
 from rush_env.solver.bank import shipped_verdicts
 
 NAMES = ["planner", "hindsight", "oracle"]
-
-
-@pytest.fixture(autouse=True)
-def quick_hindsight(monkeypatch):
-    monkeypatch.setattr(Hindsight, "effort", 4000)
 
 
 def play(agent, game, seed=0):

@@ -5,7 +5,6 @@ from rush_agents.search.hindsight import Hindsight
 
 
 def test_the_page_holds_what_was_played_and_a_second_run_plays_nothing(rush, folder, monkeypatch):
-    monkeypatch.setattr(Hindsight, "effort", 2000)
     command = "leaderboard --deals 2 --classic-deals 3 --out board.md --games kept --workers 1"
     assert rush(command)[0] == 0
     page = (folder / "board.md").read_text()

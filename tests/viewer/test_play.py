@@ -242,21 +242,21 @@ def test_rush_play_on_a_virtual_display(tmp_path):
     assert replay.game().seconds_left < 300
 
 
-def test_rush_play_refuses_before_the_game_and_not_after(rush, monkeypatch, tmp_path):
-    assert rush("play")[::2] == (1, "error: there is no display to open a window on\n")
+def test_rush_play_refuses_before_the_game_and_not_after(run_rush, monkeypatch, tmp_path):
+    assert run_rush("play")[::2] == (1, "error: there is no display to open a window on\n")
     monkeypatch.setattr("rush_env.render.window.has_screen", lambda: True)
     (tmp_path / "file").touch()
-    assert "cannot write in file" in rush("play", "--deal", 0, "--out", "file/game.json")[2]
-    assert "ending in .json" in rush("play", "--deal", 0, "--out", "game.gif")[2]
+    assert "cannot write in file" in run_rush("play", "--deal", 0, "--out", "file/game.json")[2]
+    assert "ending in .json" in run_rush("play", "--deal", 0, "--out", "game.gif")[2]
 
 
-def test_an_interrupted_game_is_saved(rush, monkeypatch, tmp_path):
+def test_an_interrupted_game_is_saved(run_rush, monkeypatch, tmp_path):
     def interrupted(sitting):
         sitting.handle(pygame.Event(pygame.KEYDOWN, key=pygame.K_SPACE), (0, 0))
         raise KeyboardInterrupt
 
     monkeypatch.setattr("rush_env.render.window.has_screen", lambda: True)
     monkeypatch.setattr(screen, "run", interrupted)
-    rush("play", "--rival", "random", "--hints", "random")
+    run_rush("play", "--rival", "random", "--hints", "random")
     (path,) = (tmp_path / "runs" / "play").iterdir()
     assert (Replay.load(path).moves, Replay.load(path).outcome) == ([Move("draw")], None)

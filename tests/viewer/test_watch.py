@@ -138,21 +138,21 @@ def test_a_failing_agent_is_named():
         watch(Broken(), deal=0)
 
 
-def test_files_by_their_ending(rush, tmp_path):
-    assert rush("watch", "tips", "--deal", 17, "--mode", "draw1", "--out", "new/a.json")[0] == 0
+def test_files_by_their_ending(run_rush, tmp_path):
+    assert run_rush("watch", "tips", "--deal", 17, "--mode", "draw1", "--out", "new/a.json")[0] == 0
     replay = Replay.load(tmp_path / "new" / "a.json")
     assert (replay.agent, replay.deal) == ("tips", Deal.from_number(17))
-    assert rush("watch", "new/a.json", "random", "--out", "both.HTML")[0] == 0
+    assert run_rush("watch", "new/a.json", "random", "--out", "both.HTML")[0] == 0
     games = page_data(tmp_path / "both.HTML")["games"]
     assert [game["agent"] for game in games] == ["tips", "random"]
-    assert rush("watch", SAMPLE, "--out", "a.gif")[0] == 0
+    assert run_rush("watch", SAMPLE, "--out", "a.gif")[0] == 0
     with Image.open(tmp_path / "a.gif") as image:
         assert image.n_frames > 6
 
 
 @pytest.mark.parametrize("flags", [["--terminal"], []])
-def test_without_a_display_it_is_shown_as_text(rush, flags):
-    status, out, _ = rush("watch", SAMPLE, *flags)
+def test_without_a_display_it_is_shown_as_text(run_rush, flags):
+    status, out, _ = run_rush("watch", SAMPLE, *flags)
     last = as_text(current_scene(Replay.load(SAMPLE).game(), "me · Draw 3 · deal 0"))
     assert (status, out.count("score"), out.endswith(last)) == (0, 7, True)
 
@@ -172,9 +172,9 @@ def test_without_a_display_it_is_shown_as_text(rush, flags):
         ([SAMPLE, "other.json", "--out", "a.html"], "different deals"),
     ],
 )
-def test_mistakes_get_one_line(rush, tmp_path, arguments, message):
+def test_mistakes_get_one_line(run_rush, tmp_path, arguments, message):
     Replay.of(Game(1)).save(tmp_path / "other.json")
-    status, out, error = rush("watch", *arguments)
+    status, out, error = run_rush("watch", *arguments)
     assert (status, out, error.count("\n")) == (1, "", 1)
     assert message in error
     assert [path.name for path in tmp_path.iterdir()] == ["other.json"]

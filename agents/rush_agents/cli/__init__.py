@@ -1,1 +1,1 @@
-"""The `rush` command. Its modules import heavy libraries only inside functions, for a quick help."""
+"""The `rush` command. Heavy libraries are imported inside functions, for a quick help."""

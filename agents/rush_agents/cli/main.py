@@ -51,6 +51,8 @@ def main() -> None:
             error, RushError | MissingExtraError | OSError
         ):
             raise
-        is_about_a_file = isinstance(error, OSError) and error.filename
-        note(f"error: {f'{error.filename}: {error.strerror}' if is_about_a_file else error}")  # type: ignore[attr-defined]
+        if isinstance(error, OSError) and error.filename:
+            note(f"error: {error.filename}: {error.strerror}")
+        else:
+            note(f"error: {error}")
         sys.exit(1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rush_agents.evaluation.evaluate import Progress, evaluate
 from rush_agents.evaluation.report import Report
@@ -38,6 +38,7 @@ def play(
 ) -> Board:
     reports: dict[bool, list[Report]] = {False: [], True: []}
     for agent, mode, classic in _contests():
+        options: dict[str, Any] = dict(CLASSIC) if classic else {}
         report = evaluate(
             agent,
             mode,
@@ -47,7 +48,7 @@ def play(
             out=folder / f"{agent}-{'classic' if classic else mode}.json",
             resume=True,
             progress=progress,
-            **(CLASSIC if classic else {}),
+            **options,
         )
         reports[classic].append(report)
     return Board(Report.merge(reports[False]), Report.merge(reports[True]))

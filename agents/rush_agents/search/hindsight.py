@@ -19,8 +19,8 @@ _CARDS_A_PASS = 8  # about how many cards a pass takes from the talon
 class Hindsight(Planner):
     """Nothing is learnt between one look and the next, so it compares whole ways to a look."""
 
-    width = 128
-    may_undo = False
+    width = 512
+    most_undos = 0
     candidates: ClassVar[int] = 24
     effort: ClassVar[int] = 100_000  # solver nodes for one choice
     nodes: ClassVar[int] = 400  # for one candidate on one sample

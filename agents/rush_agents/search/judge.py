@@ -8,10 +8,8 @@ from rush_env.engine.jit import kernel
 from rush_env.engine.scoring import time_bonus
 from rush_env.engine.state import Table
 from rush_env.solver.line import Line, append
-from rush_env.solver.position import UP, Layout, placeable, position_of, risers, spaces
+from rush_env.solver.position import UP, Layout, placeable, position_of, risers
 from rush_env.solver.sets import playable
-
-_LOW_CARDS = (1 << 20) - 1  # aces to fives
 
 
 class Weights(NamedTuple):
@@ -19,17 +17,11 @@ class Weights(NamedTuple):
 
     face_down: float = 0.0
     talon: float = 0.0
-    depth_squared: float = 0.0
-    low_face_down: float = 0.0
-    low_in_talon: float = 0.0
-    home: float = 0.0
-    space: float = 0.0
-    movable: float = 0.0  # a locked card that has a move
-    playable: float = 0.0  # a talon card that has one
-    reachable: float = 0.0  # and that draws reach
+    playable: float = 0.0  # a talon card that draws reach and that has a move
     waste: float = 0.0  # these in reset penalties: a card in the waste,
     pass_used: float = 0.0  # the share of the talon that is in the waste,
     free_reset: float = 0.0  # and a free reset that is left
+    penalty: float = 1.0  # a point of penalty, which undo may yet give back
 
 
 @kernel
@@ -37,19 +29,9 @@ def rank(rules: Table, layout: Layout, weights: Weights, node: Node) -> float:
     """The points that a node has cost, and is expected to cost, against a clear in no time."""
     at, hidden = position_of(node), face_down(layout, node)
     seconds = (node.ms + rules.move_ms * count(layout.cards & ~at.home)) / 1000
-    cost: float = node.penalties + seconds * (1.0 if rules.time_limit else 0.1)
+    cost: float = weights.penalty * node.penalties + seconds * (1.0 if rules.time_limit else 0.1)
     cost += weights.face_down * count(hidden) + weights.talon * count(at.talon)
-    cost += weights.low_face_down * count(hidden & _LOW_CARDS)
-    cost += weights.low_in_talon * count(at.talon & _LOW_CARDS)
-    cost += weights.home * count(at.home) + weights.space * min(spaces(at), 2)
-    moving = placeable(layout, at) | playable(at.home)
-    cost += weights.movable * count(moving & at.locked & ~layout.bottoms)
-    cost += weights.playable * count(moving & at.talon)
-    cost += weights.reachable * count(moving & at.reach)
-    cards = at.locked
-    while cards:
-        cost += weights.depth_squared * layout.depth[lowest(cards)] ** 2
-        cards &= cards - 1
+    cost += weights.playable * count(at.reach & (placeable(layout, at) | playable(at.home)))
     passes = node.waste * (weights.waste + weights.pass_used / max(count(at.talon), 1))
     passes += weights.free_reset * min(max(rules.free_resets - node.resets, 0), 4)
     return float(cost + rules.reset_penalty * passes)

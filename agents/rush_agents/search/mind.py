@@ -12,13 +12,12 @@ from rush_env.engine.state import TALON, History, Observation, Tables, new_table
 from rush_env.engine.step import SIMULATED, apply, play, revert
 from rush_env.moves import DRAW, UNDO
 from rush_env.options import Options
-from rush_env.solver.line import Line, new_line, play_moves, read_win, shorten
+from rush_env.solver.line import Line, new_line, play_moves, spell_win
 from rush_env.solver.position import read_table
 from rush_env.solver.search import WON, Search, advance, begin, new_search
 from rush_env.solver.sets import from_engine
 
 MAX_SOLVER_NODES = 786_432
-_MAX_UNDOS = 600
 _MARGIN_MS = 2000  # kept back for the moves that a search does not count
 NOW, WORK = 0, 1  # rows of `tables`
 
@@ -70,9 +69,9 @@ class Mind:
         """A last unseen card can be told from the others."""
         return self.unseen.bit_count() <= 1
 
-    def look_back(self, undos: int = _MAX_UNDOS) -> None:
+    def look_back(self, undos: int) -> None:
         """Make the sources: the present, and up to `undos` positions before it."""
-        self._way = np.array(self._steps[::-1][: min(undos, _MAX_UNDOS)], np.int64)
+        self._way = np.array(self._steps[::-1][: min(undos, MAX_SOURCES - 1)], np.int64)
         self._guide: list[int] = []
         self.undos, self.sources = len(self._way), len(self._way) + 1
         _look_back(self.beam, self.tables, self._way)
@@ -107,12 +106,12 @@ class Mind:
         _spell(self.tables, self._way[:undos], line, self.beam.moves, self._actions)
         return lead + self._spelled()
 
-    def solve(self, undos: int, nodes: int, seed: int) -> tuple[int, list[int]]:
-        """The solver's status after so many undos, unseen cards drawn by `seed`; and its actions."""
+    def solve(self, undos: int, nodes: int, seed: int) -> list[int]:
+        """The solver's actions, if it wins after so many undos with unseen cards from `seed`."""
         _see(self.tables, self.history, self.obs, seed)
         way = self._way[:undos]
-        status = _solve(self.solver, self.tables, way, nodes, self.beam.moves, self._actions)
-        return status, [UNDO] * undos + self._spelled() if status == WON else []
+        won = _solve(self.solver, self.tables, way, nodes, self.beam.moves, self._actions)
+        return [UNDO] * undos + self._spelled() if won else []
 
     def _spelled(self) -> list[int]:
         return list(self._actions[1 : self._actions[0] + 1].tolist())
@@ -228,13 +227,11 @@ def _spell(
 @kernel
 def _solve(
     solver: Search, tables: Tables, way: NDArray[np.int64], nodes: int, moves: Line, actions: Line
-) -> int:
+) -> bool:
     _go_back(tables, way)
     start = read_table(tables[WORK], solver.layout[0])
     begin(solver, start, nodes, 0)
-    status = advance(solver, nodes)
-    if status == WON:
-        read_win(solver, start, moves)
-        shorten(solver.layout[0], start, moves)
-        play_moves(tables[WORK], moves, actions)
-    return status
+    if advance(solver, nodes) != WON:
+        return False
+    spell_win(solver, start, tables[WORK], moves, actions)
+    return True

@@ -9,4 +9,4 @@ class Oracle(Planner):
     """Sees hidden cards, so it is a reference and not a rival."""
 
     needs = MappingProxyType({"thoughtful": True})
-    width = 1024
+    width = 4096

@@ -12,17 +12,17 @@ from rush_agents.search.beam import CLEAR, LOOK, SCORE, Aim
 from rush_agents.search.judge import Weights
 from rush_agents.search.mind import MAX_SOLVER_NODES, Mind
 from rush_env.engine.state import Mask, Observation
+from rush_env.modes import get_mode
 from rush_env.moves import DRAW, END
-from rush_env.solver.search import EXHAUSTED
 
 # Tuned on training and validation deals, by cards to a draw.
 LOOKING = {
-    3: Weights(face_down=2.0, talon=1.2, waste=0.02, free_reset=-0.5),
-    1: Weights(face_down=2.0, talon=1.2, waste=0.02, free_reset=-0.5),
+    3: Weights(2.0, 1.2, 0.0, waste=0.02, free_reset=-0.5),
+    1: Weights(4.5, 2.5, -0.3, waste=0.015, penalty=0.4),
 }
 CLEARING = {
-    3: Weights(4.0, 3.0, 0.1, 1.0, 1.0, 0.0, -1.0, -1.0, -0.5, -0.5, 0.03, 0.3, -1.0),
-    1: Weights(10.0, 6.0, 0.1, 1.0, 1.0, 0.0, -1.0, -1.0, -0.5, -0.5, 0.03, 0.3, -1.0),
+    3: Weights(4.0, 3.0, -0.5, waste=0.03, pass_used=0.3, free_reset=-1.0),
+    1: Weights(7.0, 6.0, -0.5, waste=0.03, pass_used=0.3, free_reset=-1.0),
 }
 _WIDE_LOOK = 512
 
@@ -30,13 +30,12 @@ _WIDE_LOOK = 512
 class Planner(Agent):
     """Sees what a player sees. It turns the stock once, then repeats: plan, and play the plan."""
 
-    width: ClassVar[int] = 256  # of the search for a clear
-    may_undo: ClassVar[bool] = True
+    width: ClassVar[int] = 1024  # of the search for a clear
+    most_undos: ClassVar[int] = 600  # in one plan
 
     def __init__(self, mode: str = "draw3", **options: Any) -> None:
         super().__init__(mode, **options)
         self._plan: deque[int] = deque()
-        self._draw = 1 if mode == "draw1" else 3
 
     @functools.cached_property
     def _mind(self) -> Mind:
@@ -67,13 +66,11 @@ class Planner(Agent):
         mind = self._mind
         if not mind.talon_is_seen:
             return [DRAW]
-        mind.look_back(*(() if self.may_undo else (0,)))
+        mind.look_back(self.most_undos)
         return (self._clear() if mind.knows_all else self._look()) or self._best_ending()
 
     def _aim(self, goal: int, width: int, bound: float = math.inf) -> Aim:
-        weights = (LOOKING if goal == LOOK else CLEARING)[self._draw]
-        if goal != CLEAR and not self._mind.knows_all:
-            weights = weights._replace(low_face_down=0.0)
+        weights = (LOOKING if goal == LOOK else CLEARING)[get_mode(self.mode).draw]
         slack = 0.0 if goal == LOOK else math.inf
         return Aim(goal, weights, width, self._mind.hidden, bound, slack)
 
@@ -102,13 +99,13 @@ class Planner(Agent):
         mind = self._mind
         for _ in range(samples):
             seed, found = self._seed(), mind.undos
-            status, actions = mind.solve(found, nodes, seed)
-            if status == EXHAUSTED or not actions:
+            actions = mind.solve(found, nodes, seed)
+            if not actions:
                 continue
             lost = -1
             while found - lost > 1:
                 middle = (found + lost) // 2
-                later = mind.solve(middle, 4000, seed)[1]
+                later = mind.solve(middle, 4000, seed)
                 found, lost, actions = (middle, lost, later) if later else (found, middle, actions)
             mind.look_back(mind.undos)
             mind.follow(actions)

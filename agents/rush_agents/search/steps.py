@@ -59,7 +59,7 @@ def _first(moves: Moves) -> tuple[int, Moves]:
 @kernel
 def _is_new(prepared: Nodes, size: int) -> bool:
     home, locked = prepared[size].home, prepared[size].locked
-    for index in range(size):  # noqa: SIM110
+    for index in range(size):
         if prepared[index].home == home and prepared[index].locked == locked:
             return False
     return True

@@ -10,9 +10,9 @@ from rush_agents.cli.console import note, progress_bar
 
 
 def bank(
-    out: Annotated[
-        Path, typer.Option(help="The folder to build in. Run again to resume.")
-    ] = Path("runs/bank"),
+    out: Annotated[Path, typer.Option(help="The folder to build in. Run again to resume.")] = Path(
+        "runs/bank"
+    ),
     mode: flags.Modes = "all",
     first: Annotated[
         int | None,

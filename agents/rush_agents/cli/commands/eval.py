@@ -21,7 +21,7 @@ def eval(
         list[str],
         typer.Argument(metavar="AGENT...", help=games.AGENT_HELP),
     ],
-    mode: Annotated[str, typer.Option(help="A mode, several with commas, or all.")] = "draw3",
+    mode: flags.Modes = "draw3",
     deals: games.DealChoice = "1000",
     split: games.Split = "test",
     option: flags.RuleOptions = None,
@@ -59,7 +59,7 @@ def eval(
             warnings.simplefilter("ignore", AgentFailedWarning)
             report = evaluate(
                 agents,
-                mode if mode == "all" else [name.strip() for name in mode.split(",")],
+                flags.mode_names(mode),
                 games.deal_choice(deals, split),
                 split=split,
                 seed=seed,
