@@ -22,7 +22,7 @@ class Hindsight(Planner):
     width = 512
     most_undos = 0
     candidates: ClassVar[int] = 24
-    effort: ClassVar[int] = 100_000  # solver nodes for one choice
+    effort: ClassVar[int] = 80_000  # solver nodes for one choice
     nodes: ClassVar[int] = 400  # for one candidate on one sample
 
     def _look(self) -> list[int]:
