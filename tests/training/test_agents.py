@@ -56,7 +56,7 @@ def test_an_action_does_not_depend_on_its_batch():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_pretrained_beats_tips(mode):
-    report = evaluate(["pretrained", "tips"], mode, 150, split="validation", workers=1)
+    report = evaluate(["pretrained", "tips"], mode, 400, split="validation", workers=1)
     assert report.compare("pretrained", "tips").mean_score.low > 0
     assert report["pretrained"].clear_rate.value > 0.4
     assert report["pretrained"].marks == []

@@ -1,6 +1,6 @@
 """Learning curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib import colormaps
@@ -12,17 +12,31 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from rush_agents.training.progress import LogRow
 from rush_env.files import replacing
 
+_GAMES_A_POINT = 500
 _STYLES = {
     "validation": ({"marker": "o", "markersize": 3.5}, "validation deals, likeliest moves"),
     "train": ({"linewidth": 0.8, "alpha": 0.45}, "training games, sampled moves"),
 }
 
 
+def _pooled(rows: Sequence[LogRow], column: str) -> Iterator[tuple[float, float]]:
+    """Means over enough training games: when games are long, few end between two rows."""
+    games = total = 0.0
+    for row in rows:
+        games += row.get("train/games", 0)
+        total += row.get("train/games", 0) * row.get(column, 0)
+        if games >= _GAMES_A_POINT:
+            yield row["steps"], total / games
+            games = total = 0.0
+
+
 def _draw(panel: Axes, rows: Sequence[LogRow], measure: str, colour: object) -> None:
     for source, (style, _) in _STYLES.items():
         column = f"{source}/{measure}"
-        points = [row for row in rows if column in row]
-        steps, values = [row["steps"] for row in points], [row[column] for row in points]
+        points = [(row["steps"], row[column]) for row in rows if column in row]
+        if source == "train":
+            points = list(_pooled(rows, column))
+        steps, values = [at for at, _ in points], [value for _, value in points]
         panel.plot(steps, values, color=colour, **style)  # type: ignore[arg-type]
 
 
