@@ -135,7 +135,7 @@ def _trimmed(room: Choices) -> Choices:
 
 def checked_batch(obs: ArrayLike, masks: ArrayLike | None) -> tuple[Observation, Mask]:
     """Observations and masks as rows that kernels can read. For `None` there are no masks."""
-    rows = np.require(obs, np.float32, "CW")
+    rows = np.require(obs, np.float32, ("C", "W"))
     if rows.ndim != 2 or rows.shape[1] != OBSERVATION_SIZE:
         raise RushError(f"an observation has {OBSERVATION_SIZE} values, not shape {rows.shape[1:]}")
     if masks is None:

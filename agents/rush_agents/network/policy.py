@@ -172,7 +172,7 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         logits = probs.clamp_min(1e-38).log().masked_fill(probs == 0, _NEVER)
         return self.action_dist.proba_distribution(action_logits=logits)
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> Tensor:
         return self.forward(observation, deterministic, action_masks)[0]
