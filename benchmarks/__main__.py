@@ -10,10 +10,6 @@ from rush_agents.leaderboard.page import processor
 NAMES = ("stepping", "solver", "training", "evaluation", "frames")
 
 
-def measure(name: str) -> dict[str, float]:
-    return dict(importlib.import_module(f"benchmarks.{name}").measure())
-
-
 def main(names: list[str]) -> None:
     if not set(names) <= set(NAMES):
         sys.exit(f"choose from {', '.join(NAMES)}")
@@ -21,7 +17,7 @@ def main(names: list[str]) -> None:
     for name in names or NAMES:
         print(f"\n{name}", flush=True)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            figures = process.submit(importlib.import_module("benchmarks.__main__").measure, name)
+            figures = process.submit(importlib.import_module(f"benchmarks.{name}").measure)
         for figure, value in figures.result().items():
             print(f"  {figure:44}{value:16,.2f}")
 

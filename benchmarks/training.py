@@ -3,8 +3,6 @@
 A step is a move that the network chose; the forced moves after it count as the environment's work.
 The time is wall time, after some updates have made the games as long as they are in most of a run.
 Validation and checkpoints are left out.
-
-    python benchmarks/training.py
 """
 
 import collections
@@ -66,8 +64,3 @@ def measure() -> dict[str, float]:
     seconds["library: buffer, loss, optimiser"] = total - sum(seconds.values())
     parts = {f"{part}, µs a step": 1e6 * spent / steps for part, spent in seconds.items()}
     return {"training steps a second": steps / total, **parts}
-
-
-if __name__ == "__main__":
-    for name, figure in measure().items():
-        print(f"{name:45} {figure:10,.1f}")

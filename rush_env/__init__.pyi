@@ -1,4 +1,7 @@
 from .deal import Deal as Deal
+from .dealfiles.read import read_deals as read_deals
+from .envs.record import RecordReplays as RecordReplays
+from .envs.record import RecordVectorReplays as RecordVectorReplays
 from .envs.sb3 import RushVecEnv as RushVecEnv
 from .envs.single import RushEnv as RushEnv
 from .envs.vector import RushVectorEnv as RushVectorEnv
@@ -14,12 +17,9 @@ from .moves import UNDO as UNDO
 from .moves import Move as Move
 from .observation import ObservationView as ObservationView
 from .options import CLASSIC as CLASSIC
-from .solver.bank import deal_numbers as deal_numbers
-
-__version__: str
-from .dealfiles.read import read_deals as read_deals
-from .envs.record import RecordReplays as RecordReplays
-from .envs.record import RecordVectorReplays as RecordVectorReplays
 from .replay import Replay as Replay
+from .solver.bank import deal_numbers as deal_numbers
 from .solver.solve import Solution as Solution
 from .solver.solve import solve as solve
+
+__version__: str

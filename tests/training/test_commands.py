@@ -3,31 +3,19 @@
 import csv
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from rush_agents import train
-from rush_agents.cli.main import main
 from rush_agents.training import sweep
 from training import TINY, tiny
 
 
-@pytest.fixture
-def rush(tmp_path, monkeypatch, capsys):
-    """Runs the command beside `tiny.toml`; gives its status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def tiny_settings(folder):
     Path("tiny.toml").write_text("".join(f"{k} = {v}\n" for k, v in (TINY | {"seed": 7}).items()))
-
-    def rush(arguments):
-        monkeypatch.setattr(sys, "argv", ["rush", *arguments.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, "".join(capsys.readouterr())
-
-    return rush
 
 
 def test_train_takes_a_file_and_flags(rush):

@@ -54,7 +54,6 @@ def sweep(
 
     from rush_agents.training import sweep as sweeps
     from rush_agents.training.config import merged
-    from rush_env import MODES
 
     layers = train.given_settings(
         config,
@@ -67,7 +66,7 @@ def sweep(
         init=init,
         device=device,
     )
-    base, modes = merged(*layers), MODES if mode == "all" else _listed(mode)
+    base, modes = merged(*layers), flags.mode_names(mode) if mode else []
     runs = sweeps.grid(base, {"mode": modes, "network": _listed(network), "seed": _seeds(seeds)})
     with progress_bar(f"Training {len(runs)} runs") as update:
         logs = sweeps.sweep(
