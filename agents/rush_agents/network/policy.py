@@ -24,11 +24,21 @@ _NEVER = -1e9  # the logit of an empty slot
 
 
 class _Scores(NamedTuple):
-    """A row for each position, and a slot for each of its candidates."""
+    """A column for each position, and a slot for each of its candidates.
+
+    Torch takes a softmax down short columns many times as fast as along short rows.
+    """
 
     actions: Tensor
+    probs: Tensor
     log_probs: Tensor
     values: Tensor
+
+    def of_actions(self, actions: Tensor) -> tuple[Tensor, Tensor]:
+        """Each action's log probability, and its shares among the slots: a draw may fill several."""
+        taken = self.log_probs.masked_fill(self.actions != actions, _NEVER)
+        # This is `logsumexp`, which is slow where its terms underflow.
+        return taken.amax(0) - taken.log_softmax(0).amax(0), taken.detach().softmax(0)
 
 
 class MoveScorerPolicy(MaskableActorCriticPolicy):
@@ -99,16 +109,17 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         counts = np.diff(obs.starts)
         games, slots = len(counts), int(counts.max())
         owners = np.repeat(np.arange(games), counts)
-        places = self._tensor(owners * slots + np.arange(len(owners)) - obs.starts[owners])
+        places = self._tensor((np.arange(len(owners)) - obs.starts[owners]) * games + owners)
 
         def spread(values: Tensor, blank: float) -> Tensor:
-            return (
-                values.new_full((games * slots,), blank).scatter(0, places, values).view(games, -1)
-            )
+            blanks = values.new_full((slots * games,), blank)
+            return blanks.scatter(0, places, values).view(slots, games)
 
         values, logits, gains = self._layers(obs, owners)
-        log_probs = spread(logits, _NEVER).log_softmax(1)
-        return _Scores(spread(self._tensor(obs.actions), -1), log_probs, values + spread(gains, 0))
+        actions, logits = spread(self._tensor(obs.actions), -1), spread(logits, _NEVER)
+        return _Scores(
+            actions, logits.softmax(0), logits.log_softmax(0), values.T + spread(gains, 0)
+        )
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -118,16 +129,17 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         kind, rows = self.hidden_dtype, len(owners)
         # oneDNN compiles and keeps a bfloat16 kernel for each shape, so let there be few shapes.
         padding = -rows % 256 if kind is torch.bfloat16 else 0
-        moves = self._tensor(np.pad(choices.moves, ((0, padding), (0, 0)))).to(kind)
+        moves = np.pad(choices.moves, ((0, padding), (0, 0))) if padding else choices.moves
         owner = self._tensor(np.pad(owners, (0, padding)))
 
         def through(layer: nn.Linear, inputs: Tensor) -> Tensor:
             return nn.functional.linear(inputs, layer.weight.to(kind), layer.bias.to(kind))
 
-        tables = self._tensor(choices.tables) / self._tensor(TABLE_SCALES)
+        tables = self._tensor(choices.tables).float().div_(self._tensor(TABLE_SCALES))
         table = through(self.table, tables.to(kind)).relu_()
         weight = self.move.weight / self._tensor(MOVE_SCALES)  # cheaper than scaling the rows
-        first = through(self.context, table).index_select(0, owner).addmm_(moves, weight.to(kind).T)
+        first = through(self.context, table).index_select(0, owner)
+        first.addmm_(self._tensor(moves).to(kind), weight.to(kind).T)
         logits, gains = self.head(through(self.hidden, first.relu_()).relu_()[:rows].float()).T
         return self.value(table.float()), logits, gains
 
@@ -140,7 +152,7 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         return (values.detach() * unit + (values - values.detach()) / unit).unsqueeze(1)
 
     def _expected(self, scores: _Scores) -> Tensor:
-        return self._in_rewards((scores.log_probs.exp() * scores.values).sum(1))
+        return self._in_rewards((scores.probs * scores.values).sum(0))
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
@@ -149,26 +161,24 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         keys = scores.log_probs
         if not deterministic:
             keys = keys - (-torch.rand_like(keys).clamp_min(1e-20).log()).log()  # Gumbel noise
-        actions = scores.actions.gather(1, keys.argmax(1, keepdim=True))
-        log_prob = scores.log_probs.masked_fill(scores.actions != actions, _NEVER).logsumexp(1)
-        return actions.squeeze(1), self._expected(scores), log_prob
+        actions = scores.actions.gather(0, keys.max(0, keepdim=True).indices)[0]
+        return actions, self._expected(scores), scores.of_actions(actions)[0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The values are those of the actions taken, so that each move learns its own."""
         scores = self._score(obs, action_masks)
-        taken = scores.log_probs.masked_fill(scores.actions != actions.view(-1, 1), _NEVER)
-        values = (taken.detach().softmax(1) * scores.values).sum(1)
-        entropy = -(scores.log_probs.exp() * scores.log_probs).sum(1)
-        return self._in_rewards(values), taken.logsumexp(1), entropy
+        log_prob, shares = scores.of_actions(actions.view(-1))
+        entropy = -(scores.probs * scores.log_probs).sum(0)
+        return self._in_rewards((shares * scores.values).sum(0)), log_prob, entropy
 
     def get_distribution(
         self, obs: Any, action_masks: np.ndarray | None = None
     ) -> MaskableDistribution:
         scores = self._score(obs, action_masks)
-        probs = scores.log_probs.new_zeros(len(scores.actions), NUM_ACTIONS)
-        probs = probs.scatter_add(1, scores.actions.clamp_min(0), scores.log_probs.exp())
+        probs = scores.log_probs.new_zeros(scores.actions.shape[1], NUM_ACTIONS)
+        probs = probs.scatter_add(1, scores.actions.clamp_min(0).T, scores.probs.T)
         logits = probs.clamp_min(1e-38).log().masked_fill(probs == 0, _NEVER)
         return self.action_dist.proba_distribution(action_logits=logits)
 
