@@ -63,4 +63,6 @@ def measure() -> dict[str, float]:
         total = _train(learner, TIMED)
     seconds["library: buffer, loss, optimiser"] = total - sum(seconds.values())
     parts = {f"{part}, µs a step": 1e6 * spent / steps for part, spent in seconds.items()}
-    return {"training steps a second": steps / total, **parts}
+    torch.set_num_threads(2)
+    two_threads = steps / _train(learner, TIMED)
+    return {"steps a second": steps / total, **parts, "steps a second, threads=2": two_threads}

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_env.engine.deal import deal, index_cards, splitmix
+from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.engine.imagine import imagine, split_score
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import is_legal, write_mask
 from rush_env.engine.observe import write_observation
+from rush_env.engine.prefetch import prefetch
 from rush_env.engine.scoring import foundation_cards, score
 from rush_env.engine.state import (
     PLAYING,
@@ -26,6 +28,8 @@ from rush_env.moves import NUM_ACTIONS
 
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
+
+_CELLS_A_CACHE_LINE = 16
 
 
 class Source(NamedTuple):
@@ -157,6 +161,14 @@ def first_refused(tables: Tables, actions: Integers, over_ok: bool, illegal_ok: 
 
 
 @kernel
+def _fetch_next(obs: Observation, half: int) -> None:
+    """Ask the cache for half of the row after `obs`. Asking for all of it at once would stall."""
+    start = OBSERVATION_SIZE + half * OBSERVATION_SIZE // 2
+    for cell in range(0, OBSERVATION_SIZE // 2, _CELLS_A_CACHE_LINE):
+        prefetch(obs, start + cell)
+
+
+@kernel
 def step_all(
     tables: Tables,
     history: History,
@@ -168,6 +180,7 @@ def step_all(
 ) -> None:
     """Step games `start` to `stop`. One that is over is dealt anew, and its action ignored."""
     for game in range(start, stop):
+        _fetch_next(results.obs[game], 0)
         table, reward, illegal = tables[game], 0, False
         if table.outcome != PLAYING:
             _deal_next(table, source, game)
@@ -175,6 +188,7 @@ def step_all(
             before, illegal = score(table), not is_legal(table, actions[game])
             play(table, history[game], actions[game], SIMULATED)
             reward = score(table) - before
+        _fetch_next(results.obs[game], 1)
         results.rewards[game] = reward
         results.illegal[game] = illegal
         results.truncated[game] = table.outcome == TRUNCATED

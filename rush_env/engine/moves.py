@@ -38,8 +38,10 @@ def _reachable(table: Table) -> int:
         if not table.seen & top:
             return cards
         cards |= top
-    for index in range(table.draw - 1, size, table.draw):
-        cards |= 1 << table.piles[TALON, index]
+    index = table.draw - 1
+    while index < size:  # a range with this step would divide
+        cards |= 1 << table.piles[TALON, index & 31]
+        index += table.draw
     return cards
 
 
@@ -97,11 +99,13 @@ def write_mask(table: Table, mask: Mask) -> None:
         return
     mask[DRAW] = is_legal(table, DRAW)
     mask[UNDO] = is_legal(table, UNDO)
-    for way in range(4):
-        cards = table.legal[way]
-        while cards:
-            mask[4 * lowest(cards) + way] = 1
-            cards &= cards - 1
+    ways = table.legal[0], table.legal[1], table.legal[2], table.legal[3]
+    cards = ways[0] | ways[1] | ways[2] | ways[3]
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        for way in range(4):
+            mask[4 * card + way] = ways[way] >> card & 1
 
 
 @kernel

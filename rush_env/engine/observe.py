@@ -17,8 +17,8 @@ from rush_env.engine.scoring import reset_cost, score, step_points
 from rush_env.engine.state import TALON, Observation, Table
 from rush_env.moves import DRAW
 
-# The cell for each count of a card feature: a look-up costs less than the arithmetic.
-_CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in CARD_SCALES], np.float32)
+# The cell for each small scale and count: a look-up costs less than the arithmetic.
+_CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in range(1, 32)], np.float32)
 
 
 @kernel
@@ -27,16 +27,31 @@ def _share(amount: int, scale: int) -> float:
 
 
 @kernel
-def _put(obs: Observation, card: int, feature: int, count: int) -> None:
-    # The masks change no value. They show the compiler that no index is negative.
-    obs[(card & 63) * CARD_WIDTH + feature] = _CELLS[feature, count & 31]
+def _small_share(count: int, scale: int) -> np.float32:
+    # Masks like this change no value. They show the compiler that no index is negative.
+    cell: np.float32 = _CELLS[scale - 1, count & 31]
+    return cell
 
 
 @kernel
-def _mark(obs: Observation, cards: int, feature: int) -> None:
+def _put(obs: Observation, card: int, feature: int, count: int) -> None:
+    obs[(card & 63) * CARD_WIDTH + feature] = _small_share(count, CARD_SCALES[feature])
+
+
+@kernel
+def _mark(obs: Observation, card: int, feature: int) -> None:
+    obs[(card & 63) * CARD_WIDTH + feature] = 1
+
+
+@kernel
+def _write_scored(obs: Observation, cards: int, home: int) -> None:
+    """Every card on a foundation is among them."""
     while cards:
-        _put(obs, lowest(cards), feature, 1)
+        card = lowest(cards)
         cards &= cards - 1
+        _mark(obs, card, CARD.seen)
+        _put(obs, card, CARD.foundation, home >> card & 1)
+        _mark(obs, card, CARD.scored)
 
 
 @kernel
@@ -49,11 +64,10 @@ def _write_talon(table: Table, obs: Observation) -> int:
             break
         written |= 1 << card
         ahead = index - waste
-        _put(obs, card, CARD.seen, 1)
-        _put(obs, card, CARD.stock, ahead >= 0)
-        _put(obs, card, CARD.waste, ahead < 0)
+        _mark(obs, card, CARD.seen)
+        _mark(obs, card, CARD.waste if ahead < 0 else CARD.stock)
         _put(obs, card, CARD.position, index + 1)
-        _put(obs, card, CARD.cover, max(ahead, -1 - ahead))
+        _put(obs, card, CARD.cover, ~ahead if ahead < 0 else ahead)
         _put(obs, card, CARD.reachable, reachable >> card & 1)
     return written
 
@@ -65,9 +79,8 @@ def _write_columns(table: Table, obs: Observation, cards: int) -> None:
         cards &= cards - 1
         pile, index = table.pile_of[card] & 7, table.index_of[card]
         face_down, size = table.face_down[pile], table.sizes[pile]
-        _put(obs, card, CARD.seen, 1)
-        _put(obs, card, CARD.face_down, index < face_down)
-        _put(obs, card, CARD.face_up, index >= face_down)
+        _mark(obs, card, CARD.seen)
+        _mark(obs, card, CARD.face_down if index < face_down else CARD.face_up)
         _put(obs, card, CARD.column, pile + 1)
         _put(obs, card, CARD.position, index + 1)
         _put(obs, card, CARD.cover, size - 1 - index)
@@ -81,21 +94,20 @@ def _write_cards(table: Table, obs: Observation) -> None:
     for suit in range(4):
         home |= ((1 << table.foundations[suit]) - 1) << 13 * suit
     _write_columns(table, obs, table.seen & ~(home | _write_talon(table, obs)))
-    _mark(obs, home, CARD.seen)
-    _mark(obs, home, CARD.foundation)
-    _mark(obs, table.scored & table.seen, CARD.scored)
+    _write_scored(obs, table.scored & table.seen, home)
 
 
 @kernel
 def _write_table(table: Table, obs: Observation) -> None:
     scales = TABLE_SCALES
     for column in range(7):
-        obs[AT.column_sizes + column] = _share(table.sizes[column], scales.column_sizes)
-        obs[AT.face_down_counts + column] = _share(table.face_down[column], scales.face_down_counts)
+        size, face_down = table.sizes[column], table.face_down[column]
+        obs[AT.column_sizes + column] = _small_share(size, scales.column_sizes)
+        obs[AT.face_down_counts + column] = _small_share(face_down, scales.face_down_counts)
     for suit in range(4):
-        obs[AT.foundations + suit] = _share(table.foundations[suit], scales.foundations)
-    obs[AT.stock_size] = _share(table.sizes[TALON] - table.waste, scales.stock_size)
-    obs[AT.waste_size] = _share(table.waste, scales.waste_size)
+        obs[AT.foundations + suit] = _small_share(table.foundations[suit], scales.foundations)
+    obs[AT.stock_size] = _small_share(table.sizes[TALON] - table.waste, scales.stock_size)
+    obs[AT.waste_size] = _small_share(table.waste, scales.waste_size)
     obs[AT.mode + table.mode] = 1
     obs[AT.timed] = table.time_limit > 0
     obs[AT.clock] = table.ms_left / table.time_limit if table.time_limit else 1

@@ -48,6 +48,7 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         self._games = Games(num_envs, self.options, deals, threads, flag("copy", copy))
         self._display = Display(render_mode)
         self.num_envs = self._games.size
+        self._every = np.ones(self.num_envs, np.bool_)
         self.single_observation_space = spaces.observation_space()
         self.single_action_space = spaces.action_space()
         self.observation_space = spaces.batched(self.single_observation_space, self.num_envs)
@@ -118,8 +119,10 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         self._display.close()
 
     def _whole(self, info: Info) -> Info:
-        marks = np.ones((len(info), self.num_envs), np.bool_)
-        return info | {"_" + key: marks[row] for row, key in enumerate(info)}
+        """Add the `_key` masks that say that every game has each key."""
+        for key in list(info):
+            info["_" + key] = self._every.copy()
+        return info
 
     def _one_each(self, name: str, values: Any) -> list[Any]:
         if isinstance(values, Mapping | str) or not np.iterable(values):
@@ -144,8 +147,8 @@ def _spread(info: Info, games: Integers, chosen: Flags) -> Info:
     """Info about some games in Gymnasium's form: blank for the others, and a `_key` mask."""
     spread = {}
     for key, values in info.items():
-        shape = (len(chosen), *values.shape[1:])
-        array = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
+        blank = np.empty if values.dtype.hasobject else np.zeros
+        array = blank(chosen.shape + values.shape[1:], values.dtype)
         array[games] = values
         spread[key], spread["_" + key] = array, chosen.copy()
     return spread

@@ -35,7 +35,7 @@ class _Scores(NamedTuple):
     values: Tensor
 
     def of_actions(self, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """Each action's log probability, and its shares among the slots: a draw may fill several."""
+        """Each action's log probability, and each slot's share of it: a draw may fill several."""
         taken = self.log_probs.masked_fill(self.actions != actions, _NEVER)
         # This is `logsumexp`, which is slow where its terms underflow.
         return taken.amax(0) - taken.log_softmax(0).amax(0), taken.detach().softmax(0)
