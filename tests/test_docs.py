@@ -1,0 +1,61 @@
+"""The README and the docs say what the code does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from rush_env import Game
+from rush_env.engine.features import CARD_SCALES, TABLE_SCALES
+
+DOCS = Path(__file__).parents[1] / "docs"
+README = "../README.md"
+PAGES = [README, *sorted(path.name for path in DOCS.glob("*.md"))]
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "name", [README, "rules.md", "environment.md", "deals.md", "solver.md", "agents.md"]
+)
+def test_the_examples_run(name, folder):
+    examples, names = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL), {}
+    assert examples
+    for number, example in enumerate(examples, 1):
+        exec(compile(example, f"{name}, example {number}", "exec"), names)
+
+
+def test_every_link_leads_somewhere():
+    links = [
+        (name, *link)
+        for name in PAGES
+        for link in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page(name))
+    ]
+    assert len(links) > len(PAGES)
+    for name, file, anchor in links:
+        target = (DOCS / name).parent / file if file else DOCS / name
+        assert target.exists(), (name, file)
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert anchor in anchors, (name, file)
+
+
+def test_the_readme_repeats_rows_of_the_leaderboard():
+    rows = re.findall(r"^\|.*% to .*", page(README), re.MULTILINE)
+    draw3 = page("leaderboard.md").split("### ")[1].splitlines()
+    assert rows
+    assert set(rows) <= set(draw3)
+
+
+def test_every_feature_is_listed_in_order_with_its_scale():
+    rows = re.findall(r"^\| `(\w+)` \| (\d+) \|", page("environment.md"), re.MULTILINE)
+    scales = [*CARD_SCALES._asdict().items(), *TABLE_SCALES._asdict().items()]
+    assert [(name, int(scale)) for name, scale in rows] == scales
+
+
+def test_every_option_is_listed():
+    listed = re.findall(r"^\| `(\w+)` \|", page("environment.md"), re.MULTILINE)
+    assert set(Game(0).options.as_dict()) <= set(listed)
