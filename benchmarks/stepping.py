@@ -129,7 +129,7 @@ def best_rates(cases: dict[str, Case], rounds: int) -> dict[str, float]:
     return {name: max(each[name] for each in rates) for name in cases}
 
 
-def measure_stepping(rounds: int = 5) -> dict[str, float]:
+def measure_stepping(rounds: int = 15) -> dict[str, float]:
     recorded = record(256, 800)
     ours = {
         "one_game": one_game(record(1, 10_000)[:, 0].tolist()),
@@ -143,7 +143,7 @@ def measure_stepping(rounds: int = 5) -> dict[str, float]:
     }
 
 
-def measure_scaling(rounds: int = 2) -> dict[str, float]:
+def measure_scaling(rounds: int = 7) -> dict[str, float]:
     recorded = record(256, 400)  # about the length of a random game
     cases = {
         "games_4096": many_games(recorded, 4096),

@@ -1,6 +1,6 @@
 """Beam search from several sources at once, a layer for each step that is left."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,6 @@ _STATE = np.dtype(
         ("bound", "f8"),
     ]
 )
-State: TypeAlias = Any
 
 
 class Beam(NamedTuple):
