@@ -1,6 +1,7 @@
 """MaskablePPO with a leaner way to collect and keep experience. The update is the library's own."""
 
-from collections.abc import Generator
+import contextlib
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,17 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
     """Whether this is a CPU with bfloat16 instructions, which halve the time of an update."""
     abilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return device.type == "cpu" and bool(abilities.get("avx512_bf16"))
+
+
+@contextlib.contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Unlikely moves have gradients so small that Intel's CPUs multiply them slowly."""
+    flushed = not torch.tensor(1e-30).mul(1e-10).item()
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(flushed)
 
 
 class Learner(MaskablePPO):
@@ -136,7 +148,8 @@ class Learner(MaskablePPO):
         """Learn from the last rollout with `remaining` of the budget left; return the losses."""
         self._current_progress_remaining = remaining
         self.ent_coef = self.config.entropy * remaining
-        self.train()
+        with _without_denormals():
+            self.train()
         if not all(parameter.isfinite().all() for parameter in self.policy.parameters()):
             raise RushError("training diverged: start again with a lower learning_rate")
         return {name: float(value) for name, value in self.logger.name_to_value.items()}
