@@ -38,6 +38,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_writable(path: PathLike) -> None:
+    """Raise now what writing `path` would raise later. Nothing is changed."""
+
+    class Enough(Exception):
+        pass
+
+    with contextlib.suppress(Enough), replacing(path) as draft:
+        if not draft.exists():
+            draft.touch()
+        raise Enough
+
+
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
@@ -77,6 +89,11 @@ def read_versioned(
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise RushError(f"{path}: damaged, or not JSON ({error})") from None
+    return checked_format(path, data, kind, newest)
+
+
+def checked_format(path: PathLike, data: Any, kind: str, newest: int) -> dict[str, Any]:
+    """`data` from the file at `path`, if it names this format and a version that can be read."""
     if not isinstance(data, dict) or data.get("format") != kind:
         raise RushError(f"{path}: not a {kind} file")
     version = data.get("version")

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
@@ -67,6 +68,16 @@ class Options:
         if self.max_steps is None and self.time_limit is None:
             return UNTIMED_MAX_STEPS
         return self.max_steps
+
+
+def stored_options(mode: Any, options: Any) -> Options:
+    """`Options.of` for values from a file, which may be anything."""
+    if not isinstance(options, Mapping):
+        raise RushError(f"options must be a table of rule options, not {options!r:.60}")
+    for name in options:
+        if name not in _CHECKS:
+            raise unknown("option", name, _CHECKS)
+    return Options.of(mode, **options)
 
 
 def milliseconds(seconds: float) -> int:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from rush_env.deal import Deal, as_deal, deal_number
-from rush_env.errors import RushError, unknown
+from rush_env.errors import RushError
 from rush_env.files import PathLike, read_versioned, write_text
 from rush_env.game import Game
 from rush_env.moves import Move
-from rush_env.options import Options, flag, whole_number
+from rush_env.options import Options, flag, stored_options, whole_number
 
 FORMAT = "solitaire-rush replay"
 VERSION = 1
@@ -162,11 +162,7 @@ def _field(data: Any, name: str, kind: type, described: str) -> Any:
 def _described(data: dict[str, Any]) -> Game:
     """The game that a file describes."""
     mode, cards = _field(data, "mode", str, "text"), _field(data, "deal", dict, "an object")
-    written_options = _field(data, "options", dict, "an object")
-    known = Options.of(mode).as_dict()
-    for name in written_options.keys() - known:
-        raise unknown("option", name, known)
-    options = Options.of(mode, **written_options)
+    options = stored_options(mode, _field(data, "options", dict, "an object"))
     deal = as_deal(cards, mode)
     number = None if cards.get("number") is None else deal_number(cards["number"])
     game = played(Deal(deal.columns, deal.stock, number), options)

@@ -20,6 +20,22 @@ _RED_ACES = 1 << 13 | 1 << 26
 
 
 @kernel
+def at_home(table: Table) -> int:
+    """The cards on the foundations."""
+    cards = 0
+    for suit in range(4):
+        cards |= (1 << table.foundations[suit]) - 1 << 13 * suit
+    return cards
+
+
+@kernel
+def talon_is_seen(table: Table) -> bool:
+    """Its seen cards come first, so the last speaks for all."""
+    size = table.sizes[TALON]
+    return bool(size == 0 or table.seen >> table.piles[TALON, size - 1] & 1)
+
+
+@kernel
 def next_waste(table: Table, waste: int) -> int:
     """The size of the waste after one more draw or reset."""
     size = table.sizes[TALON]

@@ -13,6 +13,7 @@ from rush_env.engine.features import (
 )
 from rush_env.engine.history import FIRST_TIME_UP, RESET, TURNED_UP, action_of, origin_of
 from rush_env.engine.jit import kernel
+from rush_env.engine.moves import at_home
 from rush_env.engine.scoring import reset_cost, score, step_points
 from rush_env.engine.state import TALON, Observation, Table
 from rush_env.moves import DRAW
@@ -90,9 +91,7 @@ def _write_columns(table: Table, obs: Observation, cards: int) -> None:
 @kernel
 def _write_cards(table: Table, obs: Observation) -> None:
     """A loop for each kind of place: asking each card where it is would mispredict branches."""
-    home = 0
-    for suit in range(4):
-        home |= ((1 << table.foundations[suit]) - 1) << 13 * suit
+    home = at_home(table)
     _write_columns(table, obs, table.seen & ~(home | _write_talon(table, obs)))
     _write_scored(obs, table.scored & table.seen, home)
 

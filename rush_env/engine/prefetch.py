@@ -20,9 +20,8 @@ else:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             data = context.make_array(array)(context, builder, args[0]).data
             cell = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-            hints = [
-                cgutils.int32_t(hint) for hint in (0, 2, 1)
-            ]  # to read, into the second-level cache, data
+            # To read, into the second-level cache, as data.
+            hints = [cgutils.int32_t(hint) for hint in (0, 2, 1)]
             kind = ir.FunctionType(ir.VoidType(), [cell.type, *(hint.type for hint in hints)])
             function = builder.module.declare_intrinsic("llvm.prefetch", [cell.type], kind)
             builder.call(function, [cell, *hints])

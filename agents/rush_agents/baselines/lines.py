@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rush_env.engine.bits import count, lowest
 from rush_env.engine.imagine import imagine
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import is_legal, parent
+from rush_env.engine.moves import is_legal, parent, talon_is_seen
 from rush_env.engine.scoring import foundation_cards, reset_cost
 from rush_env.engine.state import TALON, TIMEOUT, History, Observation, Table, Tables
 from rush_env.engine.step import SIMULATED, play
@@ -38,7 +38,7 @@ DEAR_RESET = 50  # from this penalty on, a card is played before it is passed
 def _next_move(table: Table, after: int) -> int:
     """The lowest legal card action above `after`, or DRAW."""
     for action in range(after + 1, DRAW):
-        if table.legal[action & 3] >> (action >> 2) & 1:
+        if is_legal(table, action):
             return action
     return DRAW
 
@@ -169,12 +169,6 @@ def _worth_a_peek(table: Table, action: int) -> int:
 
 
 @kernel
-def _stock_is_known(table: Table) -> bool:
-    size = table.sizes[TALON]
-    return bool(size == 0 or table.seen >> table.piles[TALON, size - 1] & 1)
-
-
-@kernel
 def choose(
     tables: Tables, history: History, obs: Observation, may_peek: bool, trial: Line, line: Line
 ) -> int:
@@ -185,7 +179,7 @@ def choose(
     table = tables[0]
     imagine(table, history, obs, 0)
     length, rating = _best_line(tables, history, trial, line)
-    if not _stock_is_known(table):
+    if not talon_is_seen(table):
         opening = count(table.seen) == 7 + 4 * table.aces_up
         if opening or rating < (1 if _resets_are_dear(table) else SEE_STOCK):
             line[0] = DRAW

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, SupportsIndex, TypeAlias
 
 import rush_env
-from rush_env.deal import Deal, DealLike, as_deal, deal_number
+from rush_env.deal import Deal, DealLike, as_deal, deal_number, true_number
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike
 from rush_env.options import whole_number
@@ -61,6 +61,5 @@ def plainest(deal: DealLike, mode: str) -> int | Deal:
     if isinstance(deal, SupportsIndex):
         return deal_number(deal)
     cards = as_deal(deal, mode)
-    if cards.number is not None and cards == Deal.from_number(cards.number, mode):
-        return cards.number
-    return Deal(cards.columns, cards.stock)
+    number = true_number(cards, mode)
+    return Deal(cards.columns, cards.stock) if number is None else number

@@ -21,7 +21,7 @@ from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.storage import checked_run_seed
 from rush_agents.workers import WorkerDiedError, run_tasks
 from rush_env.errors import RushError
-from rush_env.files import PathLike, replacing
+from rush_env.files import PathLike, check_writable
 from rush_env.game import Game
 from rush_env.modes import MODES, get_mode
 from rush_env.options import whole_number
@@ -142,18 +142,6 @@ def _resume(entries: list[Entry], out: PathLike | None) -> None:
                 "which is not asked for now and would be lost"
             )
         by_name[earlier.agent, earlier.mode].take_over(earlier)
-
-
-def check_writable(path: PathLike) -> None:
-    """Raise now what writing `path` would raise after the games. Nothing is changed."""
-
-    class Enough(Exception):
-        pass
-
-    with contextlib.suppress(Enough), replacing(path) as draft:
-        if not draft.exists():
-            draft.touch()
-        raise Enough
 
 
 def _compile_engine() -> None:

@@ -7,18 +7,11 @@ memory cannot go round in circles. The tables here have `stock_moves` on, whatev
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.network.cardsets import (
-    at_home,
-    before_reset,
-    children,
-    column_ends,
-    in_talon,
-    next_up,
-)
-from rush_env.engine.bits import count, lowest
+from rush_agents.network.cardsets import before_reset, children, column_ends, next_up
+from rush_env.engine.bits import lowest
 from rush_env.engine.history import RESET, action_of
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES, parent
+from rush_env.engine.moves import ACES, at_home, parent, talon_is_seen
 from rush_env.engine.scoring import reset_cost
 from rush_env.engine.state import FOUNDATION, TALON, Mask, Table
 from rush_env.moves import DRAW, END, TO_FOUNDATION, TO_SPACE, UNDO
@@ -58,8 +51,7 @@ def _may_be_drawing_to_a_card(table: Table, mask: Mask) -> bool:
 @kernel
 def _forced(table: Table, mask: Mask) -> int:
     """The move that needs no thought, or -1: look through the stock, undo that, play safe cards."""
-    size = table.sizes[TALON]
-    if mask[DRAW] and count(in_talon(table, 0, size)) < size:
+    if mask[DRAW] and not talon_is_seen(table):
         return DRAW
     just_drew = mask[UNDO] and action_of(table.last_step) == DRAW and not table.last_step & RESET
     if just_drew and not _may_be_drawing_to_a_card(table, mask):

@@ -18,15 +18,6 @@ def next_up(home: int) -> int:
 
 
 @kernel
-def at_home(table: Table) -> int:
-    """The cards on the foundations."""
-    cards = 0
-    for suit in range(4):
-        cards |= (1 << table.foundations[suit]) - 1 << 13 * suit
-    return cards
-
-
-@kernel
 def column_ends(table: Table) -> tuple[int, int, int]:
     """The columns' top cards, their cards on a face-down one, and their cards on the table."""
     tops = blockers = bottoms = 0

@@ -1,7 +1,7 @@
 """The rows that describe a table and each of its candidate moves. They use seen cards only."""
 
 from rush_agents.network.candidates import is_safe
-from rush_agents.network.cardsets import at_home, before_reset, column_ends, in_talon
+from rush_agents.network.cardsets import before_reset, column_ends, in_talon
 from rush_agents.network.layout import (
     CARD,
     CARD_WIDTH,
@@ -24,7 +24,7 @@ from rush_agents.network.layout import (
 from rush_agents.network.outlook import write_outlook
 from rush_env.engine.bits import count
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES, destination, draws_before, find_moves, parent
+from rush_env.engine.moves import ACES, at_home, destination, draws_before, find_moves, parent
 from rush_env.engine.scoring import foundation_points, reset_cost
 from rush_env.engine.state import FOUNDATION, TALON, Table, Tables
 from rush_env.engine.step import apply

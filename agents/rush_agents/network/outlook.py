@@ -4,18 +4,11 @@ Each round marks every card that could move if all the moves of earlier rounds h
 none got in another's way. That is optimistic, and costs a few bit operations.
 """
 
-from rush_agents.network.cardsets import (
-    at_home,
-    before_reset,
-    children,
-    column_ends,
-    in_talon,
-    next_up,
-)
+from rush_agents.network.cardsets import before_reset, children, column_ends, in_talon, next_up
 from rush_agents.network.layout import OUTLOOK, ROUNDS, Row, Workspace
 from rush_env.engine.bits import count, lowest
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES
+from rush_env.engine.moves import ACES, at_home
 from rush_env.engine.state import ALL_CARDS, TALON, Table
 
 

@@ -1,7 +1,6 @@
 """A network's weights on disk: a JSON file says what they are, a safetensors file holds them."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_versioned, write_text
 from rush_env.modes import get_mode
 from rush_env.moves import NUM_ACTIONS
-from rush_env.options import Options, whole_number
+from rush_env.options import Options, stored_options, whole_number
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
 DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"
@@ -63,23 +62,12 @@ def _shapes(network: str, width: int) -> dict[str, tuple[int, ...]]:
     return shapes | {f"{name}.bias": shape[:1] for name, shape in layers.items() if name != "move"}
 
 
-def checked_options(mode: Any, options: Any) -> Options:
-    """`Options.of` for values from a file, which may be anything."""
-    if not isinstance(options, Mapping):
-        raise RushError(f"options must be a table of rule options, not {options!r:.60}")
-    known = Options.of().as_dict()
-    for name in options:
-        if name not in known:
-            raise unknown("option", name, known)
-    return Options.of(mode, **options)
-
-
 def _described(data: dict[str, Any]) -> tuple[str, int, Options]:
     network = data.get("network")
     if network not in NETWORKS:
         raise unknown("network", network, NETWORKS)
     width = whole_number("width", data.get("width"), least=2, most=MAX_WIDTH)
-    return network, width, checked_options(data.get("mode"), data.get("options"))
+    return network, width, stored_options(data.get("mode"), data.get("options"))
 
 
 def load_weights(path: PathLike) -> Weights:

@@ -7,8 +7,8 @@ from rush_agents.search.beam import MAX_SOURCES, Aim, Beam, new_beam, read_line,
 from rush_agents.search.nodes import read_node
 from rush_env.engine.imagine import imagine
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import find_moves
-from rush_env.engine.state import TALON, History, Observation, Tables, new_tables
+from rush_env.engine.moves import find_moves, talon_is_seen
+from rush_env.engine.state import History, Observation, Tables, new_tables
 from rush_env.engine.step import SIMULATED, apply, play, revert
 from rush_env.moves import DRAW, UNDO
 from rush_env.options import Options
@@ -62,7 +62,7 @@ class Mind:
 
     @property
     def talon_is_seen(self) -> bool:
-        return not _unseen_in_talon(self.tables)
+        return _talon_is_seen(self.tables)
 
     @property
     def knows_all(self) -> bool:
@@ -143,10 +143,8 @@ def _mark_after(tables: Tables, history: History, action: int) -> int:
 
 
 @kernel
-def _unseen_in_talon(tables: Tables) -> bool:
-    table = tables[NOW]
-    size = table.sizes[TALON]
-    return bool(size and not table.seen >> table.piles[TALON, size - 1] & 1)
+def _talon_is_seen(tables: Tables) -> bool:
+    return talon_is_seen(tables[NOW])
 
 
 @kernel

@@ -10,6 +10,7 @@ from rush_agents.network.models import tensors_of
 from rush_agents.network.tensorfile import Tensors, read_tensors, write_tensors
 from rush_agents.training.progress import COLUMNS, Progress
 from rush_env.errors import RushError
+from rush_env.files import checked_format
 
 FORMAT, VERSION = "solitaire-rush-checkpoint", 1
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
@@ -36,13 +37,7 @@ def save_checkpoint(path: Path, policy: Any, progress: Progress, best: Tensors) 
 def load_checkpoint(path: Path, policy: Any) -> tuple[Progress, Tensors]:
     """Restore `policy` and its optimiser. Returns the progress, and the best weights so far."""
     tensors, note = read_tensors(path)
-    if not isinstance(note, dict) or note.get("format") != FORMAT:
-        raise RushError(f"{path}: not a {FORMAT} file")
-    if note.get("version") != VERSION:
-        raise RushError(
-            f"{path}: format version {note.get('version')!r:.20} is not the one that this release "
-            f"reads ({VERSION}); upgrade solitaire-rush"
-        )
+    checked_format(path, note, FORMAT, VERSION)
     try:
         best = _part(tensors, "best/")
         set_weights(policy, best)  # which checks their shapes

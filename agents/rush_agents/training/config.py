@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rush_agents.network.weights import MAX_WIDTH, NETWORKS, checked_options
+from rush_agents.network.weights import MAX_WIDTH, NETWORKS
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_text
-from rush_env.options import Options, whole_number
+from rush_env.options import Options, stored_options, whole_number
 
 DEFAULT_MINUTES = 3.0
 _WHOLE = {
@@ -117,7 +117,7 @@ def _checked(name: str, value: Any) -> Any:
             raise RushError(f"{name} must be from {least:g} to {most:,.0f}, not {value}")
         return float(value)
     if name == "options":
-        checked = checked_options("draw3", value).as_dict()
+        checked = stored_options("draw3", value).as_dict()
         return {key: None if value[key] is None else checked[key] for key in value}
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:

@@ -106,9 +106,9 @@ def _check_replays(folder: Path | None, which: str | None, count: int | None, ag
 
 def _check_files(outputs: list[Path], plot: Path | None, deals: Path) -> None:
     """Before the games, not after them."""
-    from rush_agents.evaluation.evaluate import check_writable
     from rush_agents.evaluation.report import check_plot_path
     from rush_env import RushError
+    from rush_env.files import check_writable
 
     if plot:
         check_plot_path(plot)

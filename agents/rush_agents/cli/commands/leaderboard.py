@@ -21,10 +21,9 @@ def leaderboard(
     ray: flags.RayAddress = None,
 ) -> None:
     """Score every shipped agent in every mode, and write the leaderboard page."""
-    from rush_agents.evaluation.evaluate import check_writable
     from rush_agents.leaderboard.games import play
     from rush_agents.leaderboard.page import page
-    from rush_env.files import write_text
+    from rush_env.files import check_writable, write_text
 
     check_writable(out)
     with progress_bar("playing") as update:

@@ -1,7 +1,6 @@
 """`rush play`."""
 
 import random
-import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
@@ -64,12 +63,12 @@ def play(
 def _writable(path: Path) -> Path:
     """Find out now, and not after the game, that it could not be saved."""
     from rush_env import RushError
+    from rush_env.files import check_writable
 
     if path.suffix.lower() != ".json" or path.is_dir():
         raise RushError(f"{path}: --out names a replay file, ending in .json")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        check_writable(path)
     except OSError as error:
         raise RushError(f"cannot write in {path.parent}: {error.strerror}") from None
     return path

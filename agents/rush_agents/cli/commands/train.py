@@ -52,9 +52,7 @@ def given_settings(
 
 def train(
     out: Annotated[Path | None, _setting("The run folder.", metavar="FOLDER")] = None,
-    mode: Annotated[
-        str | None, _setting("draw3, draw1, any-card, queens-only or ace-in-the-hole.", "draw3")
-    ] = None,
+    mode: Annotated[str | None, _setting(flags.MODE_HELP, "draw3")] = None,
     steps: Steps = None,
     minutes: Minutes = None,
     seed: Annotated[int | None, _setting("Seeds the weights, deals and moves.", "0")] = None,
