@@ -30,9 +30,9 @@ def measure() -> dict[str, float]:
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "game.gif")
-        for name, showing in (("gif", cleared), ("long_gif", rush_agents.watch("random", deal=0))):
+        for name, watched in (("gif", cleared), ("long_gif", rush_agents.watch("random", deal=0))):
             start = time.process_time()
-            showing.save(path)
+            watched.save(path)
             figures[f"{name}_seconds"] = time.process_time() - start
             figures[f"{name}_megabytes"] = path.stat().st_size / 1e6
     for render_mode in ("rgb_array", "ansi"):

@@ -53,7 +53,7 @@ def measure() -> dict[str, float]:
     with contextlib.ExitStack() as stack:
         for owner, method, part in (
             (learner.practice, "play", "environment"),
-            (learner.practice, "look", "policy: features"),
+            (learner.practice, "observe", "policy: features"),
             (learner.policy, "forward", "policy: network"),
             (learner.policy, "predict_values", "policy: network"),
             (learner.policy, "evaluate_actions", "policy: network"),

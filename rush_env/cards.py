@@ -1,4 +1,4 @@
-"""Card names. A card's index is `13 * suit + rank`."""
+"""Card names and indices. Kernels may call the functions that take and give numbers."""
 
 from rush_env.errors import RushError
 
@@ -21,13 +21,31 @@ def card_index(name: str) -> int:
     raise RushError(f"{name!r:.40} is not a card: expected a rank and a suit, such as 'TH'")
 
 
+def card_for(suit: int, rank: int) -> int:
+    return 13 * suit + rank
+
+
+def rank_of(card: int) -> int:
+    """From 0 for an ace to 12 for a king."""
+    return card % 13
+
+
+def suit_of(card: int) -> int:
+    return card // 13
+
+
+def twin_of(card: int) -> int:
+    """The other card of the same rank and colour."""
+    return card_for(3 - suit_of(card), rank_of(card))
+
+
 def is_red(card: int) -> bool:
     return 13 <= card < 39
 
 
 def parents(card: int) -> tuple[int, ...]:
     """The cards that `card` can lie on, first parent first. A king has none."""
-    rank = card % 13 + 1
+    rank = rank_of(card) + 1
     if rank == 13:
         return ()
     return (rank, 39 + rank) if is_red(card) else (13 + rank, 26 + rank)

@@ -21,6 +21,10 @@ class MissingExtraError(ImportError):
     """A feature whose optional dependencies are not installed."""
 
 
+class NoHintError(Exception):
+    """Why there is no move to suggest."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> RushError:
     """The error for a name that is not among `known`, with the nearest one if there is one."""
     names = list(known)

@@ -1,7 +1,7 @@
-"""The friendly handle on one game."""
+"""One game, with names for its cards and moves."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,16 @@ from rush_env.cards import NAMES
 from rush_env.deal import Deal, DealLike, as_deal, deal_number, true_number
 from rush_env.engine import batch
 from rush_env.engine.features import OBSERVATION_SIZE
-from rush_env.engine.state import OUTCOMES, TALON, History, Mask, Observation, Tables, new_tables
+from rush_env.engine.state import (
+    OUTCOMES,
+    TALON,
+    History,
+    Mask,
+    Observation,
+    ScoreParts,
+    Tables,
+    new_tables,
+)
 from rush_env.engine.step import SIMULATED
 from rush_env.errors import GameOverError, IllegalMoveError, RushError
 from rush_env.modes import get_mode
@@ -18,14 +27,6 @@ from rush_env.moves import DRAW, NUM_ACTIONS, Move
 from rush_env.observation import ObservationView, checked_observation
 from rush_env.options import Options, duration, milliseconds
 from rush_env.position import read_position, settle, write_position
-
-
-class ScoreParts(NamedTuple):
-    foundations: int
-    turn_ups: int
-    waste: int
-    penalties: int
-    time_bonus: int
 
 
 def place_deal(tables: Tables, index: int, deal: DealLike, mode: str) -> None:
@@ -50,32 +51,22 @@ class Game:
 
     def __init__(self, deal: DealLike, mode: str = "draw3", **options: Any) -> None:
         checked = Options.of(mode, **options)
-        self._hold(*new_tables(checked), checked, from_deal=True)
+        self._hold(*new_tables(checked), checked, None)
         place_deal(self._tables, 0, deal, mode)
 
-    def _hold(self, tables: Tables, history: History, options: Options, from_deal: bool) -> None:
-        self._tables, self._history, self._from_deal = tables, history, from_deal
+    def _hold(
+        self, tables: Tables, history: History, options: Options, start: Tables | None
+    ) -> Self:
+        self._tables, self._history, self._start = tables, history, start
         self._steps: list[int] = []
         self._real_ms: dict[int, int] = {}
         self.options = options
-
-    @classmethod
-    def _of(
-        cls, tables: Tables, history: History, options: Options, from_deal: bool = False
-    ) -> Self:
-        game = cls.__new__(cls)
-        game._hold(tables, history, options, from_deal)
-        return game
-
-    @classmethod
-    def _blank(cls, options: Options) -> Self:
-        """A game whose cards the caller deals."""
-        return cls._of(*new_tables(options), options, from_deal=True)
+        return self
 
     @classmethod
     def from_text(cls, text: str, **options: Any) -> Self:
         """The position that `to_text` wrote, or that was typed. It has nothing to undo."""
-        return cls._of(*read_position(text, **options))
+        return game_at(*read_position(text, **options), cls)
 
     @classmethod
     def from_observation(
@@ -92,16 +83,19 @@ class Game:
             options = {"time_limit": None, **options}
         checked = Options.of(mode, **options)
         tables, history = new_tables(checked)
-        batch.imagine_one(tables, history, array, int(np.random.default_rng(rng).integers(2**63)))
+        batch.determinize_one(
+            tables, history, array, int(np.random.default_rng(rng).integers(2**63))
+        )
         settle(tables, checked)
-        return cls._of(tables, history, checked)
+        return game_at(tables, history, checked, cls)
 
     def to_text(self) -> str:
         """The position as text, unseen cards included."""
         return write_position(self._tables, self.options)
 
     def copy(self) -> Self:
-        game = self._of(self._tables.copy(), self._history.copy(), self.options, self._from_deal)
+        game = object.__new__(type(self))
+        game._hold(self._tables.copy(), self._history.copy(), self.options, self._start)
         game._steps, game._real_ms = list(self._steps), dict(self._real_ms)
         return game
 
@@ -114,37 +108,17 @@ class Game:
         """
         action = int(Move(move))
         if seconds is None:
-            return self._play(action, SIMULATED)[0]
+            return play_action(self, action, SIMULATED)[0]
         first, ms = len(self._steps), milliseconds(duration("seconds", seconds, least=0))
-        reward = self._play(action, ms)[0]
+        reward = play_action(self, action, ms)[0]
         self._real_ms.update(dict.fromkeys(range(first, len(self._steps)), ms))
         return reward
 
-    def _play(self, action: int, ms: int) -> tuple[int, bool]:
-        if (
-            self.options.illegal == "raise"
-            and not self.over
-            and not batch.legal_one(self._tables, action)
-        ):
-            raise illegal_move(action, self.legal_moves())
-        reward, illegal, draws, reached = batch.play_one(self._tables, self._history, action, ms)
-        if draws < 0:
-            raise GameOverError(f"the game is over ({self.outcome}): reset or start a new one")
-        if draws:
-            self._steps += [DRAW] * draws
-        if reached:
-            self._steps.append(action)
-        return reward, illegal
-
-    def _observe(self) -> tuple[Observation, Mask, tuple[int, float, int, int]]:
-        obs, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(NUM_ACTIONS, np.int8)
-        return obs, mask, batch.observe_one(self._tables, obs, mask)
-
     def observation(self) -> Observation:
-        return self._observe()[0]
+        return observe(self)[0]
 
     def action_mask(self) -> Mask:
-        return self._observe()[1]
+        return observe(self)[1]
 
     def legal_moves(self) -> list[Move]:
         return [Move(action) for action in np.flatnonzero(self.action_mask())]
@@ -156,10 +130,15 @@ class Game:
     @property
     def deal(self) -> Deal | None:
         """The deal; None for a game set up from text or from an observation."""
-        if not self._from_deal:
+        if self._start is not None:
             return None
         deck = self._field("deck")[: len(get_mode(self.mode).dealt_cards)]
         return Deal.from_deck(deck, None if self._field("number") < 0 else self._field("number"))
+
+    @property
+    def start(self) -> str | None:
+        """The text of the position that `moves` began from; None if that was the `deal`."""
+        return None if self._start is None else write_position(self._start, self.options)
 
     @property
     def moves(self) -> list[Move]:
@@ -214,7 +193,7 @@ class Game:
     @property
     def seconds_left(self) -> float:
         """Infinite without a clock."""
-        return self._observe()[2][1]
+        return observe(self)[2][1]
 
     @property
     def resets(self) -> int:
@@ -257,6 +236,55 @@ class Game:
     def __repr__(self) -> str:
         state = self.outcome or f"{sum(self.foundations)} cards home"
         return f"<Game {self.mode}: score {self.score}, {state}>"
+
+
+# The functions below are for this project's other modules. They check nothing.
+
+_Game = TypeVar("_Game", bound=Game)
+
+
+def game_at(tables: Tables, history: History, options: Options, kind: type[_Game]) -> _Game:
+    """A game that starts from the position in `tables`, and plays on in those arrays."""
+    return object.__new__(kind)._hold(tables, history, options, tables.copy())
+
+
+def game_from_deal(tables: Tables, history: History, options: Options) -> Game:
+    """The same for a table that has just been dealt, or that the caller deals next."""
+    return object.__new__(Game)._hold(tables, history, options, None)
+
+
+def arrays_of(game: Game) -> tuple[Tables, History]:
+    return game._tables, game._history
+
+
+def steps_of(game: Game) -> list[int]:
+    """The list behind `game.moves`."""
+    return game._steps
+
+
+def play_action(game: Game, action: int, ms: int = SIMULATED) -> tuple[int, bool]:
+    """Play an action number. Returns the reward, and whether the action was illegal."""
+    tables = game._tables
+    if game.options.illegal == "raise" and not game.over and not batch.legal_one(tables, action):
+        raise illegal_move(action, game.legal_moves())
+    reward, illegal, draws, reached = batch.play_one(tables, game._history, action, ms)
+    if draws < 0:
+        raise game_over(game)
+    if draws:
+        game._steps += [DRAW] * draws
+    if reached:
+        game._steps.append(action)
+    return reward, illegal
+
+
+def observe(game: Game) -> tuple[Observation, Mask, tuple[int, float, int, int]]:
+    """The observation, the mask, and the score, seconds left, foundation cards and outcome."""
+    obs, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(NUM_ACTIONS, np.int8)
+    return obs, mask, batch.observe_one(game._tables, obs, mask)
+
+
+def game_over(game: Game) -> GameOverError:
+    return GameOverError(f"the game is over ({game.outcome}): reset or start a new one")
 
 
 def illegal_move(action: int, legal: Iterable[SupportsIndex], where: str = "") -> IllegalMoveError:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from rush_env.errors import unknown
+from rush_env.cards import rank_of
+from rush_env.errors import RushError, unknown
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,18 @@ class Mode:
     any_card: bool = False
     aces_up: bool = False
 
+    def __post_init__(self) -> None:
+        """The solver knows draws of one and three, and the observation two sizes of deck."""
+        if self.draw not in (1, 3) or self.ranks not in (12, 13):
+            raise RushError(
+                f"mode {self.name}: the code plays draw=1 or 3 and ranks=12 or 13, "
+                f"not draw={self.draw} with ranks={self.ranks}"
+            )
+
     @property
     def dealt_cards(self) -> list[int]:
         """The cards that a deal of this mode holds."""
-        return [card for card in range(52) if self.aces_up <= card % 13 < self.ranks]
+        return [card for card in range(52) if self.aces_up <= rank_of(card) < self.ranks]
 
 
 _ROWS = (

@@ -7,10 +7,23 @@ from typing import Self, SupportsIndex
 from rush_env.cards import NAMES, card_index, parents
 from rush_env.errors import RushError
 
-# A card action is `4 * card + way`.
+# The ways to move a card.
 TO_FOUNDATION, TO_FIRST_PARENT, TO_SECOND_PARENT, TO_SPACE = range(4)
 DRAW, UNDO, END = 208, 209, 210
 NUM_ACTIONS = 211
+
+
+def action_for(card: int, way: int) -> int:
+    return 4 * card + way
+
+
+def card_of(action: int) -> int:
+    """The card that an action below DRAW moves."""
+    return action >> 2
+
+
+def way_of(action: int) -> int:
+    return action & 3
 
 
 def action_number(action: SupportsIndex) -> int:
@@ -64,7 +77,7 @@ class Move(int):
     @property
     def card(self) -> str | None:
         """The card that moves, or None for draw, undo and end."""
-        return NAMES[self // 4] if self < DRAW else None
+        return NAMES[card_of(self)] if self < DRAW else None
 
     def __str__(self) -> str:
         return _TEXTS[self]

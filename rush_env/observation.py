@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rush_env.cards import rank_of, suit_of
 from rush_env.engine.features import (
     AT,
     CARD,
@@ -16,7 +17,7 @@ from rush_env.engine.features import (
 )
 from rush_env.engine.state import FOUNDATION, TALON
 from rush_env.errors import RushError, unknown
-from rush_env.modes import MODES
+from rush_env.modes import MODES, get_mode
 
 
 class ObservationView:
@@ -82,7 +83,7 @@ def _is_a_table(view: ObservationView) -> bool:
         [view.count("stock_size") + view.count("waste_size"), *view.count("column_sizes")]
     )
     column, position = view.count("column")[seen & ~home], view.count("position")[seen & ~home]
-    cards = 48 if MODES[view["mode"].argmax()] == "queens-only" else 52
+    cards = 4 * get_mode(MODES[view["mode"].argmax()]).ranks
     return bool(
         sizes[0] <= 24
         and sizes.sum() + heights.sum() == cards
@@ -105,9 +106,9 @@ def _can_be_undone(view: ObservationView) -> bool:
     column, cover = count("column")[card] - 1, count("cover")[card]
     if card < 0 or source < 0 or not view["seen"][card]:
         return False
-    height, sizes = count("foundations")[card // 13], count("column_sizes")
+    height, sizes = count("foundations")[suit_of(card)], count("column_sizes")
     if view["foundation"][card]:
-        cover = height - 1 - card % 13
+        cover = height - 1 - rank_of(card)
         if cover or source == FOUNDATION:
             return False
     elif column in (-1, source) or cover + count("position")[card] != sizes[column]:
@@ -115,5 +116,5 @@ def _can_be_undone(view: ObservationView) -> bool:
     if source < TALON:
         return bool(sizes[source] + cover < 19 and (sizes[source] or not view["undo_turned_up"]))
     talon = count("stock_size") + count("waste_size")
-    room = talon < 24 if source == TALON else height == card % 13
+    room = talon < 24 if source == TALON else height == rank_of(card)
     return bool(room and not cover and not view["undo_turned_up"])

@@ -20,7 +20,7 @@ import re
 from typing import Any
 
 from rush_env import text
-from rush_env.cards import NAMES, card_index, parents
+from rush_env.cards import NAMES, card_index, parents, rank_of, suit_of
 from rush_env.deal import check_cards
 from rush_env.engine.batch import set_up
 from rush_env.engine.scoring import time_bonus
@@ -139,9 +139,9 @@ def _lay_out(table: Any, lines: dict[str, str], mode: str) -> None:
     }
     read = {key: _cards(lines, key) for key in names}
     tops = _cards(lines, "foundations")[0]
-    home = [card for top in tops for card in range(top - top % 13, top + 1)]
+    home = [card for top in tops for card in range(top - rank_of(top), top + 1)]
     places = {names[key]: cards for key, (cards, _) in read.items()} | {"the foundations": home}
-    in_play = [card for card in range(52) if card % 13 < get_mode(mode).ranks]
+    in_play = [card for card in range(52) if rank_of(card) < get_mode(mode).ranks]
     check_cards(
         {place: [NAMES[card] for card in cards] for place, cards in places.items()}, in_play, mode
     )
@@ -168,7 +168,7 @@ def _lay_out(table: Any, lines: dict[str, str], mode: str) -> None:
         )
     table["waste"] = len(waste)
     for top in tops:
-        table["foundations"][top // 13] = top % 13 + 1
+        table["foundations"][suit_of(top)] = rank_of(top) + 1
     aces = range(0, 52, 13) if get_mode(mode).aces_up else ()
     table["scored"] = sum(1 << card for card in {*home, *aces, *_cards(lines, "scored")[0]})
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from rush_env.deal import Deal, as_deal, deal_number
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_versioned, write_text
-from rush_env.game import Game
+from rush_env.game import Game, steps_of
 from rush_env.moves import Move
 from rush_env.options import Options, flag, stored_options, whole_number
 
@@ -105,9 +105,9 @@ class Replay:
         return played(self.deal, self.options, [(s.move, s.seconds) for s in self.steps[:count]])
 
     def _repr_html_(self) -> str:
-        from rush_env.render.page import Study, embedded
+        from rush_env.render.page import AnnotatedReplay, embedded
 
-        return embedded([Study(self)])
+        return embedded([AnnotatedReplay(self)])
 
     def _repr_png_(self) -> bytes:
         from rush_env.render.pixels import png
@@ -187,7 +187,7 @@ def _check_step(game: Game, written: Any, count: int) -> None:
     if game.over:
         raise RushError(f"{move} comes after the end of the game ({game.outcome})")
     step = _play(game, move, written.get("seconds"))
-    if len(game._steps) != count:
+    if len(steps_of(game)) != count:
         raise RushError(f"{move} is illegal as a plain step: its draws are missing")
     if step.misclick != misclick:
         raise RushError(f"{move} is {'legal, yet marked as a misclick' if misclick else 'illegal'}")

@@ -6,4 +6,4 @@ from .offline import export_minari as export_minari
 from .registry import load as load
 from .training.config import TrainConfig as TrainConfig
 from .training.run import train as train
-from .viewer.showing import watch as watch
+from .viewer.watch import watch as watch

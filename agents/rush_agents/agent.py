@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rush_env.engine.state import Mask, Observation
-from rush_env.options import Options
+from rush_env.fronts.engine import Mask, Observation
+from rush_env.fronts.rules import Options
 
 
 class Agent:

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from rush_agents.evaluation import intervals
 from rush_agents.workers import run_tasks
 from rush_env.files import replacing
-from rush_env.modes import get_mode
-from rush_env.solver.bank import NODES, VERDICTS
-from rush_env.solver.solve import solve
-from rush_env.splits import split_range
+from rush_env.fronts.games import NODES, VERDICTS
+from rush_env.fronts.rules import get_mode, split_range
+from rush_env.fronts.solver import solve
 
 _PART_SIZES = {"test": 100, "validation": 500, "train": 5000}  # a few seconds each
 

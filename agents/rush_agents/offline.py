@@ -15,9 +15,9 @@ import rush_env
 from rush_agents.evaluation.deals import Deals
 from rush_agents.evaluation.evaluate import evaluate
 from rush_agents.evaluation.result import Result
-from rush_env.deal import Deal
 from rush_env.errors import RushError, needs_extra
-from rush_env.modes import env_id, get_mode
+from rush_env.fronts.games import Deal
+from rush_env.fronts.rules import env_id, get_mode
 
 if TYPE_CHECKING:
     from minari import MinariDataset

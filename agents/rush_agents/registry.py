@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from rush_agents.agent import Agent
-from rush_env.engine.state import Mask, Observation
 from rush_env.errors import RushError, unknown
-from rush_env.options import Options
+from rush_env.fronts.engine import Mask, Observation
+from rush_env.fronts.rules import Options
 
 SHIPPED = {
     "random": "rush_agents.baselines.random:Random",
@@ -53,7 +53,7 @@ def name_of(source: Any) -> str:
         return name
     if hasattr(source, "_loaded_from"):
         return str(source._loaded_from[0])
-    return name_of(source.player) if isinstance(source, Guest) else _type_name(source)
+    return name_of(source.player) if isinstance(source, AgentAdapter) else _type_name(source)
 
 
 def _type_name(source: Any) -> str:
@@ -127,7 +127,7 @@ def _from_object(source: Any, mode: str, options: Mapping[str, Any]) -> Agent:
     wanted = {**getattr(source, "needs", {}), **own} if isinstance(source, Agent) else dict(own)
     wanted.update(options)
     if not isinstance(source, Agent):
-        return Guest(source, mode, wanted)
+        return AgentAdapter(source, mode, wanted)
     if getattr(source, "options", None) == Options.of(mode, **wanted):
         return source
     if hasattr(source, "_loaded_from"):
@@ -157,7 +157,7 @@ def _accepted(function: Callable[..., Any], keywords: dict[str, Any]) -> dict[st
     return {name: value for name, value in keywords.items() if takes_any or name in parameters}
 
 
-class Guest(Agent):
+class AgentAdapter(Agent):
     """Any object with an `act` method, as an `Agent`. Its other attributes show through.
 
     One without `reset` starts each game as a fresh copy, so that no game depends on another.

@@ -20,7 +20,7 @@ import cloudpickle
 import loky
 
 from rush_env.errors import RushError, needs_extra
-from rush_env.options import whole_number
+from rush_env.fronts.rules import whole_number
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -63,26 +63,26 @@ def run_tasks(
     count = loky.cpu_count() if workers is None else whole_number("workers", workers, least=1)
     numbered: _Numbered = enumerate(tasks)
     if ray is not None:
-        yield from _on_ray(_Parcel.of(function), numbered, ray, workers)
+        yield from _on_ray(_PickledFunction.of(function), numbered, ray, workers)
         return
-    parcel = None
+    pickled = None
     if count > 1 and not multiprocessing.current_process().daemon:
         with contextlib.suppress(*[RushError] if workers is None else []):
-            parcel = _Parcel.of(function)
-    if parcel is None:
+            pickled = _PickledFunction.of(function)
+    if pickled is None:
         yield from ((index, function(task)) for index, task in numbered)
     else:
-        yield from _on_processes(parcel, numbered, count)
+        yield from _on_processes(pickled, numbered, count)
 
 
-class _Parcel(NamedTuple):
+class _PickledFunction(NamedTuple):
     """A function pickled twice: `whole` carries its code, for workers that cannot import it."""
 
     light: bytes
     whole: bytes
 
     @classmethod
-    def of(cls, function: Callable[..., Any]) -> "_Parcel":
+    def of(cls, function: Callable[..., Any]) -> "_PickledFunction":
         try:
             light = whole = cloudpickle.dumps(function)
         except Exception as error:
@@ -117,25 +117,25 @@ def _is_own(name: str, module: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=1)
-def _opened(parcel: _Parcel) -> Any:
+def _unpickled(pickled: _PickledFunction) -> Any:
     try:
-        return pickle.loads(parcel.light)
+        return pickle.loads(pickled.light)
     except (ImportError, AttributeError):
-        return pickle.loads(parcel.whole)
+        return pickle.loads(pickled.whole)
 
 
-def _call(parcel: _Parcel, task: Any) -> Any:
-    return _opened(parcel)(task)
+def _call(pickled: _PickledFunction, task: Any) -> Any:
+    return _unpickled(pickled)(task)
 
 
 class _Process:
     """A pool of one, so that a death names its task and costs the other workers nothing."""
 
-    parcel: _Parcel  # set on the class in the worker, so that it travels only once
+    pickled: _PickledFunction  # set on the class in the worker, so that it travels only once
 
-    def __init__(self, parcel: _Parcel) -> None:
+    def __init__(self, pickled: _PickledFunction) -> None:
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=self._begin, initargs=(parcel, os.getpid()), env=_WORKER_ENV
+            1, initializer=self._begin, initargs=(pickled, os.getpid()), env=_WORKER_ENV
         )
 
     def submit(self, task: Any) -> Future[Any]:
@@ -150,15 +150,15 @@ class _Process:
         self._pool.shutdown(kill_workers=True)
 
     @staticmethod
-    def _begin(parcel: _Parcel, parent: int) -> None:
+    def _begin(pickled: _PickledFunction, parent: int) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
         threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-        _Process.parcel = parcel
+        _Process.pickled = pickled
 
     @staticmethod
     def _work(task: Any) -> Any:
         try:
-            return _call(_Process.parcel, task)
+            return _call(_Process.pickled, task)
         finally:
             sys.stdout.flush()
 
@@ -169,7 +169,7 @@ def _die_with(parent: int) -> None:
     os._exit(1)
 
 
-def _on_processes(parcel: _Parcel, tasks: _Numbered, count: int) -> _Numbered:
+def _on_processes(pickled: _PickledFunction, tasks: _Numbered, count: int) -> _Numbered:
     idle: list[_Process] = []
     busy: dict[Future[Any], tuple[_Process, int, Any, int]] = {}
 
@@ -179,7 +179,7 @@ def _on_processes(parcel: _Parcel, tasks: _Numbered, count: int) -> _Numbered:
     try:
         while True:
             for index, task in itertools.islice(tasks, count - len(busy)):
-                start(idle.pop() if idle else _Process(parcel), index, task, 1)
+                start(idle.pop() if idle else _Process(pickled), index, task, 1)
             if not busy:
                 return
             future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
@@ -191,16 +191,18 @@ def _on_processes(parcel: _Parcel, tasks: _Numbered, count: int) -> _Numbered:
             process.stop()
             if attempt == ATTEMPTS:
                 raise WorkerDiedError(index) from future.exception()
-            start(_Process(parcel), index, task, attempt + 1)
+            start(_Process(pickled), index, task, attempt + 1)
     finally:
         for process in [entry[0] for entry in busy.values()] + idle:
             process.stop()
 
 
-def _on_ray(parcel: _Parcel, tasks: _Numbered, address: str, cap: int | None) -> _Numbered:
+def _on_ray(
+    pickled: _PickledFunction, tasks: _Numbered, address: str, cap: int | None
+) -> _Numbered:
     with _joined(address) as ray:
         remote = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_call)
-        stored = ray.put(parcel)
+        stored = ray.put(pickled)
         # More tasks than cores keep every core busy, and let an autoscaler grow the cluster.
         count = cap or 2 * max(int(ray.cluster_resources().get("CPU", 0)), 4)
         busy: dict[Any, int] = {}
@@ -236,7 +238,7 @@ def _joined(address: str) -> Iterator[Any]:
         yield ray
         return
     try:
-        _knock(address)
+        _check_reachable(address)
         ray.init(address=address, logging_level=logging.ERROR)
     except OSError as error:
         raise RushError(f"no Ray cluster answers at {address!r}: {error}") from None
@@ -246,7 +248,7 @@ def _joined(address: str) -> Iterator[Any]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Fail at once where Ray would try for minutes, or start a cluster of its own."""
     if address == "auto":
         return

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rush_env import text
-from rush_env.cards import NAMES
+from rush_env.cards import NAMES, rank_of, suit_of
 from rush_env.deal import Deal, as_deal
 from rush_env.errors import RushError
 from rush_env.modes import get_mode
 
-_CODES = {name: f"{card % 13 + 1:02}{card // 13 + 1}" for card, name in enumerate(NAMES)}
+_CODES = {name: f"{rank_of(card) + 1:02}{suit_of(card) + 1}" for card, name in enumerate(NAMES)}
 _NAMES = {code: name for name, code in _CODES.items()}
 _PLACES = [(column, row) for row in range(7) for column in range(row, 7)]
 _LONG_RUN = re.compile("[0-9]{30}")

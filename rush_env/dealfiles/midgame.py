@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rush_env.cards import card_index
+from rush_env.cards import card_index, rank_of
 from rush_env.errors import RushError
 
 
@@ -25,7 +25,7 @@ def check_waste(cards: Sequence[object]) -> None:
 
 def check_foundations(cards: Sequence[object], mode: str) -> None:
     for card in cards:
-        is_ace = is_card(str(card)) and card_index(str(card)) % 13 == 0
+        is_ace = is_card(str(card)) and rank_of(card_index(str(card))) == 0
         if not (is_ace and mode == "ace-in-the-hole"):
             hint = " (aces start there only in mode ace-in-the-hole)" * is_ace
             raise _refusal(f"{card!s:.20} is on a foundation{hint}")

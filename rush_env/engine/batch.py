@@ -6,18 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_env.engine.deal import deal, index_cards, splitmix
+from rush_env.engine.determinize import determinize
 from rush_env.engine.features import OBSERVATION_SIZE
-from rush_env.engine.imagine import imagine, split_score
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import is_legal, write_mask
 from rush_env.engine.observe import write_observation
 from rush_env.engine.prefetch import prefetch
-from rush_env.engine.scoring import foundation_cards, score
+from rush_env.engine.scoring import foundation_cards, score, split_score
 from rush_env.engine.state import (
     PLAYING,
     TRUNCATED,
     Deck,
+    Flags,
     History,
+    Integers,
     Mask,
     Observation,
     Table,
@@ -25,9 +27,6 @@ from rush_env.engine.state import (
 )
 from rush_env.engine.step import SIMULATED, play
 from rush_env.moves import NUM_ACTIONS
-
-Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
 
 _CELLS_A_CACHE_LINE = 16
 
@@ -113,8 +112,8 @@ def set_up(tables: Tables, total: int) -> None:
 
 
 @kernel
-def imagine_one(tables: Tables, history: History, obs: Observation, seed: int) -> None:
-    imagine(tables[0], history[0], obs, seed)
+def determinize_one(tables: Tables, history: History, obs: Observation, seed: int) -> None:
+    determinize(tables[0], history[0], obs, seed)
 
 
 @kernel

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rush_env.cards import rank_of
+from rush_env.engine.cardsets import ACES, in_game
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES, find_moves, put
-from rush_env.engine.state import ABSENT, ALL_CARDS, FOUNDATION, PLAYING, TALON, Deck, Table
+from rush_env.engine.moves import find_moves, put
+from rush_env.engine.state import ABSENT, FOUNDATION, PLAYING, TALON, Deck, Table
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
@@ -39,7 +41,7 @@ def shuffle(number: int, lowest_rank: int, ranks: int, deck: Deck) -> int:
     size = 0
     for index in range(52):
         deck[size] = deck[index]
-        size += lowest_rank <= deck[size] % 13 < ranks
+        size += lowest_rank <= rank_of(deck[size]) < ranks
     return size
 
 
@@ -61,7 +63,7 @@ def index_cards(table: Table) -> None:
             table.face_up |= 1 << table.piles[column, index]
     table.seen |= table.face_up
     if table.thoughtful:
-        table.seen = ALL_CARDS if table.ranks == 13 else ALL_CARDS & ~(ACES << 12)
+        table.seen = in_game(table)
     find_moves(table)
 
 
@@ -72,7 +74,7 @@ def clear(table: Table) -> None:
     table.undo_depth = table.history_head = table.last_step = 0
     table.scored = ACES if table.aces_up else 0
     table.ms_left = table.time_limit
-    table.outcome = PLAYING
+    table.outcome, table.tried = PLAYING, -1
     for part in range(len(table.points)):
         table.points[part] = 0
     for suit in range(4):

@@ -1,25 +1,30 @@
-"""The steps that undo can take back, each packed into one int32 of a ring."""
+"""The steps that undo can take back, each packed into one int32 of a ring.
 
-from rush_env.engine.jit import kernel
+    bit   15       14              13         12 ... 8   7 ... 0
+          RESET    FIRST_TIME_UP   TURNED_UP  origin     action
+
+The origin is the pile that a card came from, or for a draw the size of the waste before it.
+"""
+
+from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import History, Table
 
-# Bits 0-7 hold the action. Bits 8-12 hold its origin: a card's pile, or the waste's size at a draw.
 TURNED_UP = 1 << 13
 FIRST_TIME_UP = 1 << 14
 RESET = 1 << 15
 
 
-@kernel
+@inlined
 def pack(action: int, origin: int) -> int:
     return action | origin << 8
 
 
-@kernel
+@inlined
 def action_of(step: int) -> int:
     return step & 0xFF
 
 
-@kernel
+@inlined
 def origin_of(step: int) -> int:
     return step >> 8 & 0x1F
 

@@ -1,5 +1,6 @@
 """The one decorator that compiles kernels and caches them."""
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -12,7 +13,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
+from numba.extending import register_jitable
+
+from rush_env.cards import card_for, is_red, rank_of, suit_of, twin_of
+from rush_env.moves import action_for, card_of, way_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (rush_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -29,15 +34,53 @@ def kernel(function: _Function) -> _Function:
         # The engine's kernels are small, and calling them costs a third of a step.
         forceinline=function.__module__.startswith("rush_env.engine."),
     )(function)
-    folder = _cache_folder(function.__module__)
-    if folder is not None and hasattr(compiled, "enable_caching"):
-        config: Any = numba.config
-        users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            config.CACHE_DIR = users_folder
+    if _cache_folder(function.__module__) and hasattr(compiled, "enable_caching"):
+        compiled._cache = _Cache(function)  # noqa: SLF001
     return cast(_Function, compiled)
+
+
+def inlined(function: _Function) -> _Function:
+    """Let kernels call a small function, which stays plain Python for other callers."""
+    register: Any = register_jitable
+    return cast(_Function, register(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+for _function in (card_for, rank_of, suit_of, twin_of, is_red, action_for, card_of, way_of):
+    inlined(_function)
+
+
+class _Locator:
+    """Where a kernel is cached. That depends on its sources, and not on their path or age."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        self.get_cache_path = lambda: str(_cache_folder(function.__module__))
+        self.get_disambiguator = lambda: function.__module__
+        self.get_source_stamp = self.ensure_cache_path = lambda: None
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "_Locator":
+        return cls(function, file)
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)  # type: ignore[assignment,unused-ignore]
+
+
+class _Cache(caching.FunctionCache):
+    """A damaged file or a full disk costs a compilation, and stops nothing."""
+
+    _impl_class = _CacheImpl
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:
+            with contextlib.suppress(OSError):
+                self.flush()
+
+    def save_overload(self, *arguments: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(*arguments)
 
 
 @functools.cache
@@ -82,4 +125,4 @@ class _LogCompiling(event.Listener):  # type: ignore[misc,unused-ignore]
         pass
 
 
-event.register("numba:compile", _LogCompiling())  # type: ignore[no-untyped-call,unused-ignore]
+event.register("numba:compile", _LogCompiling())

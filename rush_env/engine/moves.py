@@ -1,8 +1,18 @@
 """Which moves are legal, and how cards move."""
 
+from rush_env.cards import card_for, is_red, rank_of, suit_of
 from rush_env.engine.bits import lowest
+from rush_env.engine.cardsets import (
+    CLUBS,
+    DIAMONDS,
+    HEARTS,
+    SPADES,
+    children_of_suits,
+    space_fillers,
+)
 from rush_env.engine.jit import kernel
-from rush_env.engine.state import ALL_CARDS, FOUNDATION, PLAYING, TALON, Mask, Table
+from rush_env.engine.state import FOUNDATION, PLAYING, TALON, Mask, Table
+from rush_env.engine.talon import next_waste, reachable
 from rush_env.moves import (
     DRAW,
     END,
@@ -12,61 +22,10 @@ from rush_env.moves import (
     TO_SECOND_PARENT,
     TO_SPACE,
     UNDO,
+    action_for,
+    card_of,
+    way_of,
 )
-
-ACES = 1 | 1 << 13 | 1 << 26 | 1 << 39
-_BLACK_ACES = 1 | 1 << 39
-_RED_ACES = 1 << 13 | 1 << 26
-
-
-@kernel
-def at_home(table: Table) -> int:
-    """The cards on the foundations."""
-    cards = 0
-    for suit in range(4):
-        cards |= (1 << table.foundations[suit]) - 1 << 13 * suit
-    return cards
-
-
-@kernel
-def talon_is_seen(table: Table) -> bool:
-    """Its seen cards come first, so the last speaks for all."""
-    size = table.sizes[TALON]
-    return bool(size == 0 or table.seen >> table.piles[TALON, size - 1] & 1)
-
-
-@kernel
-def next_waste(table: Table, waste: int) -> int:
-    """The size of the waste after one more draw or reset."""
-    size = table.sizes[TALON]
-    return 0 if waste == size else min(waste + table.draw, size)
-
-
-@kernel
-def _reachable(table: Table) -> int:
-    """The cards that draws and resets bring to the top of the waste without turning a new one."""
-    size, waste = table.sizes[TALON], table.waste
-    cards = 1 << table.piles[TALON, waste - 1] if waste else 0
-    while waste < size:
-        waste = next_waste(table, waste)
-        # The seen cards of the talon come first, so the last card turned speaks for all three.
-        top = 1 << table.piles[TALON, waste - 1]
-        if not table.seen & top:
-            return cards
-        cards |= top
-    index = table.draw - 1
-    while index < size:  # a range with this step would divide
-        cards |= 1 << table.piles[TALON, index & 31]
-        index += table.draw
-    return cards
-
-
-@kernel
-def _children(tops: int, red_suit: int, black_suit: int) -> int:
-    """The cards that fit on those `tops` that are of the two suits."""
-    on_red = (tops >> (13 * red_suit + 1)) & 0xFFF
-    on_black = (tops >> (13 * black_suit + 1)) & 0xFFF
-    return on_red * _BLACK_ACES | on_black * _RED_ACES
 
 
 @kernel
@@ -85,22 +44,21 @@ def find_moves(table: Table) -> None:
         next_rank = 1 << table.foundations[suit]
         wanted |= (next_rank & 0x1FFF) << 13 * suit
         foundation_tops |= (next_rank >> 1) << 13 * suit
-    table.reachable = _reachable(table)
+    table.reachable = reachable(table)
     from_talon = 1 << table.piles[TALON, table.waste - 1] if table.waste else 0
     if table.stock_moves:
         from_talon = table.reachable
     movable = table.face_up | from_talon | foundation_tops
-    fills_space = ALL_CARDS if table.any_card else ACES << (table.ranks - 1)
     table.legal[TO_FOUNDATION] = (tops | from_talon) & wanted
-    table.legal[TO_FIRST_PARENT] = movable & _children(tops, 1, 0)
-    table.legal[TO_SECOND_PARENT] = movable & _children(tops, 2, 3)
-    table.legal[TO_SPACE] = movable & fills_space & ~on_table if has_space else 0
+    table.legal[TO_FIRST_PARENT] = movable & children_of_suits(tops, DIAMONDS, CLUBS)
+    table.legal[TO_SECOND_PARENT] = movable & children_of_suits(tops, HEARTS, SPADES)
+    table.legal[TO_SPACE] = movable & space_fillers(table) & ~on_table if has_space else 0
 
 
 @kernel
 def is_legal(table: Table, action: int) -> bool:
     if action < DRAW:
-        return bool(table.legal[action & 3] >> (action >> 2) & 1)
+        return bool(table.legal[way_of(action)] >> card_of(action) & 1)
     if action == DRAW:
         return bool(table.sizes[TALON] > 0)
     return bool(action == END or table.undo_depth > 0)
@@ -121,25 +79,24 @@ def write_mask(table: Table, mask: Mask) -> None:
         card = lowest(cards)
         cards &= cards - 1
         for way in range(4):
-            mask[4 * card + way] = ways[way] >> card & 1
+            mask[action_for(card, way)] = ways[way] >> card & 1
 
 
 @kernel
 def parent(card: int, way: int) -> int:
     """The card that `card` lands on, for TO_FIRST_PARENT or TO_SECOND_PARENT."""
-    red = 13 <= card < 39
-    suit = 3 * (way - TO_FIRST_PARENT) if red else way
-    return 13 * suit + card % 13 + 1
+    first, second = (CLUBS, SPADES) if is_red(card) else (DIAMONDS, HEARTS)
+    return card_for(first if way == TO_FIRST_PARENT else second, rank_of(card) + 1)
 
 
 @kernel
 def destination(table: Table, action: int) -> int:
     """The pile that a legal card action moves its card to."""
-    way = action & 3
+    way = way_of(action)
     if way == TO_FOUNDATION:
         return FOUNDATION
     if way != TO_SPACE:
-        return int(table.pile_of[parent(action >> 2, way)])
+        return int(table.pile_of[parent(card_of(action), way)])
     column = 0
     while table.sizes[column]:
         column += 1
@@ -157,7 +114,7 @@ def put(table: Table, card: int, pile: int, index: int) -> None:
 def _add(table: Table, card: int, pile: int) -> None:
     """Lay one card face up on a column, its foundation or the waste."""
     if pile == FOUNDATION:
-        table.foundations[card // 13] += 1
+        table.foundations[suit_of(card)] += 1
         table.pile_of[card] = FOUNDATION
         return
     if pile == TALON:
@@ -176,7 +133,7 @@ def transfer(table: Table, card: int, target: int) -> None:
     """Move `card`, with what lies on it, to the pile `target`."""
     source = table.pile_of[card]
     if source == FOUNDATION:
-        table.foundations[card // 13] -= 1
+        table.foundations[suit_of(card)] -= 1
         _add(table, card, target)
     elif source == TALON:
         table.waste -= 1
@@ -217,15 +174,3 @@ def draw(table: Table) -> None:
         table.seen |= 1 << table.piles[TALON, index]
     table.resets += waste == 0
     table.waste = waste
-
-
-@kernel
-def draws_before(table: Table, action: int) -> int:
-    """How many draws and resets a legal action stands for: more than 0 only for a stock move."""
-    if action >= DRAW or table.pile_of[action >> 2] != TALON:
-        return 0
-    waste, draws = table.waste, 0
-    while waste != table.index_of[action >> 2] + 1:
-        waste = next_waste(table, waste)
-        draws += 1
-    return draws

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rush_env.engine.bits import lowest
+from rush_env.engine.cardsets import at_home
 from rush_env.engine.features import (
     AT,
     CARD,
@@ -13,10 +14,9 @@ from rush_env.engine.features import (
 )
 from rush_env.engine.history import FIRST_TIME_UP, RESET, TURNED_UP, action_of, origin_of
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import at_home
 from rush_env.engine.scoring import reset_cost, score, step_points
 from rush_env.engine.state import TALON, Observation, Table
-from rush_env.moves import DRAW
+from rush_env.moves import DRAW, card_of, way_of
 
 # The cell for each small scale and count: a look-up costs less than the arithmetic.
 _CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in range(1, 32)], np.float32)
@@ -29,7 +29,8 @@ def _share(amount: int, scale: int) -> float:
 
 @kernel
 def _small_share(count: int, scale: int) -> np.float32:
-    # Masks like this change no value. They show the compiler that no index is negative.
+    # `& 31`, `& 63` and `& 7` in this file change no value: they show the compiler that an index
+    # is not negative.
     cell: np.float32 = _CELLS[scale - 1, count & 31]
     return cell
 
@@ -126,8 +127,8 @@ def _write_undo(table: Table, obs: Observation) -> None:
         obs[AT.undo_drawn] = _share(table.waste - origin, scales.undo_drawn)
         obs[AT.undo_reset] = (step & RESET) != 0
     else:
-        obs[AT.undo_card] = _share((action >> 2) + 1, scales.undo_card)
-        obs[AT.undo_way] = _share(action & 3, scales.undo_way)
+        obs[AT.undo_card] = _share(card_of(action) + 1, scales.undo_card)
+        obs[AT.undo_way] = _share(way_of(action), scales.undo_way)
         obs[AT.undo_source] = _share(origin + 1, scales.undo_source)
         obs[AT.undo_turned_up] = (step & TURNED_UP) != 0
         obs[AT.undo_scored] = (step & FIRST_TIME_UP) != 0

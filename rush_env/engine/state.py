@@ -1,7 +1,7 @@
 """A game as one record of a structured array, with its undo history in a second array."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,20 @@ from rush_env.options import Options, milliseconds
 TALON, FOUNDATION, ABSENT = 7, 8, 9
 
 PLAYING, CLEARED, ENDED, TIMEOUT, TRUNCATED = range(5)
+HAPPENED, MISCLICKED, TOO_LATE = range(3)
 OUTCOMES = (None, "cleared", "ended", "timeout", "truncated")
 
-SCORE_PARTS = ("foundations", "turn_ups", "waste", "penalties", "time_bonus")
-ALL_CARDS = (1 << 52) - 1
+
+class ScoreParts(NamedTuple):
+    foundations: int
+    turn_ups: int
+    waste: int
+    penalties: int
+    time_bonus: int
+
+
+SCORE_PARTS = ScoreParts._fields
+PART = ScoreParts(*range(len(SCORE_PARTS)))  # where each part is in a table's `points`
 MAX_UNDO_DEPTH = 65_536
 
 TABLE = np.dtype(
@@ -43,7 +53,7 @@ TABLE = np.dtype(
         ("foundations", "i1", (4,)),
         ("pile_of", "i1", (52,)),
         ("index_of", "i1", (52,)),
-        # Sets of cards, one bit each.
+        # Sets of cards, as in cardsets.py.
         ("seen", "i8"),
         ("scored", "i8"),  # have had their foundation points
         ("face_up", "i8"),  # in a column
@@ -60,6 +70,9 @@ TABLE = np.dtype(
         ("history_head", "i8"),  # the history is a ring
         ("last_step", "i8"),  # what an undo would take back
         ("outcome", "i8"),
+        ("tried_points", "i4"),  # the latest plain step, for a caption: what it earned,
+        ("tried", "i2"),  # its action, or -1,
+        ("tried_effect", "i2"),  # and what came of it
         ("number", "i8"),  # -1 for a deal without one
         ("deck", "i1", (52,)),
     ],
@@ -72,6 +85,8 @@ History: TypeAlias = NDArray[np.int32]
 Deck: TypeAlias = NDArray[np.int8]
 Observation: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.int8]
+Flags: TypeAlias = NDArray[np.bool_]
+Integers: TypeAlias = NDArray[np.int64]
 
 
 def new_tables(options: Options, size: int = 1) -> tuple[Tables, History]:

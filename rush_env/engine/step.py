@@ -14,25 +14,28 @@ from rush_env.engine.jit import kernel
 from rush_env.engine.moves import (
     destination,
     draw,
-    draws_before,
     find_moves,
     is_legal,
     transfer,
     turn_down,
     turn_up,
 )
-from rush_env.engine.scoring import book, foundation_cards, pay_time_bonus
+from rush_env.engine.scoring import book, foundation_cards, pay_time_bonus, score
 from rush_env.engine.state import (
     CLEARED,
     ENDED,
     FOUNDATION,
+    HAPPENED,
+    MISCLICKED,
     PLAYING,
     TIMEOUT,
+    TOO_LATE,
     TRUNCATED,
     History,
     Table,
 )
-from rush_env.moves import DRAW, END, UNDO
+from rush_env.engine.talon import draws_before
+from rush_env.moves import DRAW, END, UNDO, card_of
 
 SIMULATED = -1  # in place of a real duration: the step takes what the rules say
 
@@ -46,7 +49,7 @@ def apply(table: Table, action: int) -> int:
         if table.waste == 0:
             step |= RESET
     else:
-        card = action >> 2
+        card = card_of(action)
         source, target = table.pile_of[card], destination(table, action)
         step = pack(action, source)
         transfer(table, card, target)
@@ -71,8 +74,8 @@ def revert(table: Table, step: int) -> None:
     if step & TURNED_UP:
         turn_down(table, origin)
     if step & FIRST_TIME_UP:
-        table.scored &= ~(1 << (action >> 2))
-    transfer(table, action >> 2, origin)
+        table.scored &= ~(1 << card_of(action))
+    transfer(table, card_of(action), origin)
 
 
 @kernel
@@ -102,7 +105,8 @@ def _plain_step(table: Table, history: History, action: int, legal: bool, ms: in
         ms = 0 if action == END else table.move_ms if legal and action < DRAW else table.tap_ms
     table.steps += 1
     table.misclicks += not legal
-    happens = _spend(table, ms) and legal
+    before, in_time = score(table), _spend(table, ms)
+    happens = in_time and legal
     if happens and action == UNDO:
         revert(table, pop(table, history))
         table.undos += 1
@@ -111,6 +115,8 @@ def _plain_step(table: Table, history: History, action: int, legal: bool, ms: in
     table.outcome = _outcome(table, happens and action == END)
     if table.outcome == CLEARED or table.outcome == ENDED:
         pay_time_bonus(table)
+    table.tried, table.tried_points = action, score(table) - before
+    table.tried_effect = HAPPENED if happens else MISCLICKED if in_time else TOO_LATE
 
 
 @kernel

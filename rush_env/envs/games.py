@@ -13,12 +13,18 @@ from numpy.typing import ArrayLike
 
 from rush_env.deal import Deal, DealLike, as_deal
 from rush_env.engine import batch
-from rush_env.engine.batch import Flags, Integers, Results
+from rush_env.engine.batch import Results
 from rush_env.engine.features import OBSERVATION_SIZE
-from rush_env.engine.state import CLEARED, OUTCOMES, PLAYING, new_tables
+from rush_env.engine.state import CLEARED, OUTCOMES, PLAYING, Flags, Integers, new_tables
 from rush_env.envs.dealer import Deals, checked_seed, new_source, seed_game
 from rush_env.errors import GameOverError, RushError
-from rush_env.game import Game, illegal_move, place_deal
+from rush_env.game import (
+    Game,
+    game_at,
+    game_from_deal,
+    illegal_move,
+    place_deal,
+)
 from rush_env.moves import END, NUM_ACTIONS
 from rush_env.options import Options, whole_number
 
@@ -46,8 +52,8 @@ class Games:
         self._dealt = False
         self._source = new_source(deals, options, self.size)
         self._copy = copy
-        shares = min(whole_number("threads", threads, least=1), self.size)
-        self._slices = list(itertools.pairwise(self.size * n // shares for n in range(shares + 1)))
+        parts = min(whole_number("threads", threads, least=1), self.size)
+        self._slices = list(itertools.pairwise(self.size * n // parts for n in range(parts + 1)))
         self._drop_scratch()
 
     def _drop_scratch(self) -> None:
@@ -127,7 +133,12 @@ class Games:
     def game(self, index: int) -> Game:
         """A copy of one game's position."""
         self._check_dealt()
-        return Game._of(self.tables[[index]], self.history[[index]], self.options)
+        tables, history = self.tables[[index]], self.history[[index]]
+        return (
+            game_from_deal(tables, history, self.options)
+            if tables["steps"][0] == 0
+            else game_at(tables, history, self.options, Game)
+        )
 
     def _check_dealt(self) -> None:
         if not self._dealt:

@@ -33,15 +33,15 @@ class _Recorder:
         self._episodes = 0
         self.games: dict[int, tuple[int, Game]] = {}
 
-    def begin(self, seat: int, game: Callable[[], Game]) -> None:
-        self.finish(seat)
+    def begin(self, index: int, game: Callable[[], Game]) -> None:
+        self.finish(index)
         if self._trigger is None or self._trigger(self._episodes):
-            self.games[seat] = self._episodes, game()
+            self.games[index] = self._episodes, game()
         self._episodes += 1
 
-    def finish(self, seat: int) -> None:
-        if seat in self.games:
-            episode, game = self.games.pop(seat)
+    def finish(self, index: int) -> None:
+        if index in self.games:
+            episode, game = self.games.pop(index)
             if game.moves:
                 self._save(Replay.of(game, self._agent, f"episode {episode}"), episode)
 
@@ -122,7 +122,7 @@ class RecordVectorReplays(gym.vector.VectorWrapper):
                 f"{type(env.unwrapped).__name__}; wrap each single game in RecordReplays instead"
             )
         super().__init__(env)
-        self._games = env.unwrapped._games
+        self._games = env.unwrapped.games
         self._recorder = _Recorder(folder, episode_trigger, agent)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -133,22 +133,18 @@ class RecordVectorReplays(gym.vector.VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         result = self.env.step(actions)
-        for seat, (_, game) in list(self._recorder.games.items()):
-            game.play(actions[seat])
+        for index, (_, game) in list(self._recorder.games.items()):
+            game.play(actions[index])
             if game.over:
-                self._recorder.finish(seat)
+                self._recorder.finish(index)
         self._begin(self._games.tables["steps"] == 0)
         return result
 
     def _begin(self, dealt: Any) -> None:
-        for seat in np.flatnonzero(dealt).tolist():
-            self._recorder.begin(seat, functools.partial(self._fresh_game, seat))
-
-    def _fresh_game(self, seat: int) -> Game:
-        games = self._games
-        return Game._of(games.tables[[seat]], games.history[[seat]], games.options, from_deal=True)
+        for index in np.flatnonzero(dealt).tolist():
+            self._recorder.begin(index, functools.partial(self._games.game, index))
 
     def close(self, **kwargs: Any) -> None:
-        for seat in list(self._recorder.games):
-            self._recorder.finish(seat)
+        for index in list(self._recorder.games):
+            self._recorder.finish(index)
         super().close(**kwargs)

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rush_env.engine.batch import Flags, Results
-from rush_env.engine.state import Observation
+from rush_env.engine.batch import Results
+from rush_env.engine.state import Flags, Observation
 from rush_env.envs import spaces
 from rush_env.envs.dealer import Deals, check_reset_options
 from rush_env.envs.display import Display
@@ -38,15 +38,15 @@ class RushVecEnv(VecEnv):
     ) -> None:
         self.options = Options.of(mode, **options)
         self.render_mode = spaces.checked_render_mode(render_mode)
-        self._games = Games(num_envs, self.options, deals, threads)
+        self.games = Games(num_envs, self.options, deals, threads)
         self._display = Display(render_mode)
         self._actions = np.zeros(0)
-        super().__init__(self._games.size, spaces.observation_space(), spaces.action_space())
+        super().__init__(self.games.size, spaces.observation_space(), spaces.action_space())
         self.metadata = spaces.metadata()
 
     def reset(self) -> Observation:
         deals = [check_reset_options(options, "deal").get("deal") for options in self._options]
-        results = self._games.reset(np.arange(self.num_envs), self._seeds, deals)
+        results = self.games.reset(np.arange(self.num_envs), self._seeds, deals)
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = _infos(results)
@@ -56,17 +56,17 @@ class RushVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        results = self._games.step(self._actions, restart=False)
+        results = self.games.step(self._actions, restart=False)
         dones = results.terminated | results.truncated
         infos = _infos(results._replace(masks=results.masks.copy()))
         for info, truncated in zip(infos, results.truncated.tolist(), strict=True):
             info["TimeLimit.truncated"] = truncated
         (games,) = dones.nonzero()
-        endings = {key: values.tolist() for key, values in self._games.endings(games).items()}
+        endings = {key: values.tolist() for key, values in self.games.endings(games).items()}
         for row, game in enumerate(games.tolist()):
             infos[game].update({key: values[row] for key, values in endings.items()})
             infos[game]["terminal_observation"] = results.obs[game].copy()
-        self._games.restart(games, results)
+        self.games.restart(games, results)
         results.illegal[games] = False
         for game, info in zip(games.tolist(), _infos(results, games), strict=True):
             self.reset_infos[game] = info
@@ -74,7 +74,7 @@ class RushVecEnv(VecEnv):
 
     def action_masks(self) -> Flags:
         """The legal actions of every game."""
-        return self._games.masks()
+        return self.games.masks()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -83,7 +83,7 @@ class RushVecEnv(VecEnv):
         if method_name == "action_masks":
             return self.action_masks() if indices is None else self.action_masks()[games]
         if method_name == "render":
-            return [self._display.render(self._games.game(game)) for game in games]
+            return [self._display.render(self.games.game(game)) for game in games]
         raise AttributeError(f"the games of a RushVecEnv have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -106,7 +106,7 @@ class RushVecEnv(VecEnv):
         return self.env_method("render") if pixels else [None] * self.num_envs
 
     def close(self) -> None:
-        self._games.close()
+        self.games.close()
         self._display.close()
 
 

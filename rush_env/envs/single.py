@@ -7,12 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_env.engine.batch import deal_from
-from rush_env.engine.state import CLEARED, OUTCOMES, TRUNCATED, Observation
-from rush_env.engine.step import SIMULATED
+from rush_env.engine.state import CLEARED, OUTCOMES, TRUNCATED, Observation, new_tables
 from rush_env.envs import spaces
 from rush_env.envs.dealer import Deals, check_reset_options, checked_seed, new_source, seed_game
 from rush_env.envs.display import Display
-from rush_env.game import Game, place_deal
+from rush_env.game import (
+    Game,
+    arrays_of,
+    game_from_deal,
+    observe,
+    place_deal,
+    play_action,
+)
 from rush_env.moves import NUM_ACTIONS, action_number
 from rush_env.options import Options
 
@@ -52,14 +58,15 @@ class RushEnv(gym.Env[Observation, SupportsIndex]):
     ) -> tuple[Observation, dict[str, Any]]:
         deal = check_reset_options(options, "deal").get("deal")
         seed = checked_seed(seed)
-        game = Game._blank(self.options)
+        tables, history = new_tables(self.options)
+        game = game_from_deal(tables, history, self.options)
         if deal is not None:
-            place_deal(game._tables, 0, deal, self.options.mode)
+            place_deal(tables, 0, deal, self.options.mode)
         if seed is not None:
             super().reset(seed=seed)
             seed_game(self._source, 0, seed)
         if deal is None:
-            deal_from(game._tables, self._source, _ONLY_GAME)
+            deal_from(tables, self._source, _ONLY_GAME)
         self._game = game
         return self._report(game, False)[:2]
 
@@ -67,17 +74,17 @@ class RushEnv(gym.Env[Observation, SupportsIndex]):
         game = self._game or self.game
         if type(action) is not int or not 0 <= action < NUM_ACTIONS:
             action = action_number(action)
-        reward, illegal = game._play(action, SIMULATED)
+        reward, illegal = play_action(game, action)
         obs, info, outcome = self._report(game, illegal)
         if not outcome:
             return obs, float(reward), False, False, info
         info["is_success"] = outcome == CLEARED
         info["outcome"] = OUTCOMES[outcome]
-        info["deal"] = game._field("number")
+        info["deal"] = int(arrays_of(game)[0]["number"][0])
         return obs, float(reward), outcome != TRUNCATED, outcome == TRUNCATED, info
 
     def _report(self, game: Game, illegal: bool) -> tuple[Observation, dict[str, Any], int]:
-        obs, mask, (score, seconds_left, foundation_cards, outcome) = game._observe()
+        obs, mask, (score, seconds_left, foundation_cards, outcome) = observe(game)
         if self.render_mode == "human":
             self.render()
         info = {

@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from rush_env.engine.batch import Flags, Integers, Results
-from rush_env.engine.state import Observation
+from rush_env.engine.batch import Results
+from rush_env.engine.state import Flags, Integers, Observation
 from rush_env.envs import spaces
 from rush_env.envs.dealer import Deals, check_reset_options, checked_seed
 from rush_env.envs.display import Display
@@ -45,9 +45,9 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = spaces.checked_render_mode(render_mode)
-        self._games = Games(num_envs, self.options, deals, threads, flag("copy", copy))
+        self.games = Games(num_envs, self.options, deals, threads, flag("copy", copy))
         self._display = Display(render_mode)
-        self.num_envs = self._games.size
+        self.num_envs = self.games.size
         self._every = np.ones(self.num_envs, np.bool_)
         self.single_observation_space = spaces.observation_space()
         self.single_action_space = spaces.action_space()
@@ -65,7 +65,7 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
             first = checked_seed(seed)
             seeds = [None if first is None else first + game for game in range(self.num_envs)]
         games = np.flatnonzero(chosen)
-        results = self._games.reset(games, seeds, self._one_each("deal", asked.get("deal")))
+        results = self.games.reset(games, seeds, self._one_each("deal", asked.get("deal")))
         super().reset(seed=first)
         info = common_info(results)
         if chosen.all():
@@ -77,14 +77,14 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Observation, NDArray[np.float64], Flags, Flags, Info]:
-        results = self._games.step(actions, restart=self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        results = self.games.step(actions, restart=self.autoreset_mode is AutoresetMode.NEXT_STEP)
         info = self._whole(common_info(results))
         over = results.terminated | results.truncated
         (games,) = over.nonzero()
         if len(games) and self.autoreset_mode is AutoresetMode.SAME_STEP:
             info.update(self._restart(games, over, results))
         elif len(games):
-            info.update(_spread(self._games.endings(games), games, over))
+            info.update(_spread(self.games.endings(games), games, over))
         if self.render_mode == "human":
             self.render()
         return results.obs, results.rewards, results.terminated, results.truncated, info
@@ -94,8 +94,8 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         final_obs = np.full(self.num_envs, None, object)
         for game, obs in zip(games.tolist(), results.obs[games], strict=True):
             final_obs[game] = obs
-        final_info = _spread(last | self._games.endings(games), games, over)
-        self._games.restart(games, results)
+        final_info = _spread(last | self.games.endings(games), games, over)
+        self.games.restart(games, results)
         results.illegal[games] = False
         return {
             "final_obs": final_obs,
@@ -106,16 +106,16 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
 
     def action_masks(self) -> Flags:
         """The legal actions of every game."""
-        return self._games.masks()
+        return self.games.masks()
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each game. The `human` window shows the first."""
         shown = 1 if self.render_mode == "human" else self.num_envs
-        frames = tuple(self._display.render(self._games.game(index)) for index in range(shown))
+        frames = tuple(self._display.render(self.games.game(index)) for index in range(shown))
         return None if self.render_mode == "human" else frames
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._games.close()
+        self.games.close()
         self._display.close()
 
     def _whole(self, info: Info) -> Info:

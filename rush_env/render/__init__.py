@@ -1,1 +1,5 @@
-"""Drawing games. `scene` says what lies where; text, pixels and the page only paint it."""
+"""Drawing, windows and pages. Other packages use the names in `__init__.pyi`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -25,7 +25,7 @@ from rush_env.render.scene import (
 from rush_env.replay import Replay
 
 
-class Opinion(NamedTuple):
+class PolicyOutput(NamedTuple):
     """What a network made of the position after `step` plain steps."""
 
     step: int
@@ -34,11 +34,11 @@ class Opinion(NamedTuple):
     value: float
 
 
-class Study(NamedTuple):
+class AnnotatedReplay(NamedTuple):
     """A replay and what is known about it. `lost_after` counts plain steps; 0 is the deal."""
 
     replay: Replay
-    opinions: Sequence[Opinion] = ()
+    policy_outputs: Sequence[PolicyOutput] = ()
     lost_after: int | None = None
     verdict: str = ""
 
@@ -52,10 +52,10 @@ def parting(replays: Sequence[Replay]) -> int | None:
     return None if len(set(map(len, lines))) == 1 else min(map(len, lines))
 
 
-def page(studies: Sequence[Study], speed: float = DEFAULT_SPEED) -> str:
-    replays = [study.replay for study in studies]
+def replay_page(annotated_games: Sequence[AnnotatedReplay], speed: float = DEFAULT_SPEED) -> str:
+    replays = [annotated.replay for annotated in annotated_games]
     timed = all(replay.options.time_limit for replay in replays)
-    games = [_game(study, timed) for study in studies]
+    games = [_game(annotated, timed) for annotated in annotated_games]
     # An x-ray's columns are the longest, and the felt below them would only push the rest down.
     lowest = max(y for game in games for rows in game["xray"] for *_, y, _ in rows)
     height = lowest + layout.CARD_HEIGHT + 12 - layout.BAR_HEIGHT
@@ -88,11 +88,12 @@ def page(studies: Sequence[Study], speed: float = DEFAULT_SPEED) -> str:
     )
 
 
-def embedded(studies: Sequence[Study]) -> str:
+def embedded(annotated_games: Sequence[AnnotatedReplay]) -> str:
     """The page in a frame of its own, for a notebook."""
+    document = html.escape(replay_page(annotated_games))
     return (
         '<div><iframe sandbox="allow-scripts" title="Replay" '
-        f'style="width:100%;height:780px;border:0" srcdoc="{html.escape(page(studies))}">'
+        f'style="width:100%;height:780px;border:0" srcdoc="{document}">'
         "</iframe></div>"
     )
 
@@ -116,8 +117,8 @@ def _use(shape: art.Shape, path: int) -> str:
     return f'<use href="#p{path}" {paint}="{shape.colour}" transform="{place}"/>'
 
 
-def _game(study: Study, timed: bool) -> dict[str, Any]:
-    replay = study.replay
+def _game(annotated: AnnotatedReplay, timed: bool) -> dict[str, Any]:
+    replay = annotated.replay
     games, scenes = list(replay.games()), list(scenes_of(replay))
     start = scenes[0].seconds_left
     return {
@@ -125,8 +126,8 @@ def _game(study: Study, timed: bool) -> dict[str, Any]:
         "note": replay.note,
         "seesAll": replay.options.thoughtful,
         "outcome": OUTCOME_NAMES.get(replay.outcome or "", "Unfinished"),
-        "lostAfter": study.lost_after,
-        "verdict": study.verdict,
+        "lostAfter": annotated.lost_after,
+        "verdict": annotated.verdict,
         "pace": [step_seconds(step) for step in replay.steps],
         "frames": [
             {
@@ -140,7 +141,9 @@ def _game(study: Study, timed: bool) -> dict[str, Any]:
         ],
         "plain": list(_changes(games, xray=False)),
         "xray": list(_changes(games, xray=True)),
-        "opinions": [_opinion(opinion, games[opinion.step]) for opinion in study.opinions],
+        "opinions": [
+            _policy_output(output, games[output.step]) for output in annotated.policy_outputs
+        ],
     }
 
 
@@ -157,13 +160,13 @@ def _changes(games: list[Game], xray: bool) -> Iterator[list[tuple[Any, ...]]]:
         before = set(rows)
 
 
-def _opinion(opinion: Opinion, game: Game) -> dict[str, Any]:
-    ranked = sorted(opinion.chances.items(), key=lambda item: -item[1])
+def _policy_output(output: PolicyOutput, game: Game) -> dict[str, Any]:
+    ranked = sorted(output.chances.items(), key=lambda item: -item[1])
     return {
-        "step": opinion.step,
-        "value": round(opinion.value),
+        "step": output.step,
+        "value": round(output.value),
         "moves": [
-            [move_text(move, game), round(chance, 4), move == opinion.chosen]
+            [move_text(move, game), round(chance, 4), move == output.chosen]
             for move, chance in ranked
         ],
     }

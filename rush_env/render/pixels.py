@@ -7,7 +7,7 @@ from typing import Literal
 
 from PIL import Image, ImageDraw
 
-from rush_env.game import ScoreParts
+from rush_env.engine.state import ScoreParts
 from rush_env.render import art
 from rush_env.render.layout import (
     BADGE,

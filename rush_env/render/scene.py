@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rush_env.cards import SUITS
-from rush_env.game import Game, ScoreParts
+from rush_env.engine.state import ScoreParts
+from rush_env.game import Game, steps_of
 from rush_env.modes import get_mode
 from rush_env.moves import DRAW, Move
 from rush_env.render.layout import STOCK, Sprite, lay_out
@@ -118,5 +119,5 @@ def changed(before: Game, after: Game) -> bool:
 def _last_move(before: Game, after: Game) -> str:
     if after.outcome == "timeout" and not changed(before, after):
         return "Out of time"
-    text = move_text(Move(after._steps[-1]), before)
+    text = move_text(Move(steps_of(after)[-1]), before)
     return f"Misclick: {text}" if after.misclicks > before.misclicks else text

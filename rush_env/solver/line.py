@@ -5,14 +5,32 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.cards import rank_of, suit_of
 from rush_env.engine.bits import lowest
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import draws_before, find_moves, is_legal, parent
+from rush_env.engine.moves import find_moves, is_legal, parent
 from rush_env.engine.scoring import foundation_cards
 from rush_env.engine.state import TALON, Table
 from rush_env.engine.step import apply
-from rush_env.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, TO_SPACE
-from rush_env.solver.position import UP, Layout, Position, after, is_final, is_open, position_of
+from rush_env.engine.talon import draws_before
+from rush_env.moves import (
+    DRAW,
+    TO_FIRST_PARENT,
+    TO_FOUNDATION,
+    TO_SECOND_PARENT,
+    TO_SPACE,
+    action_for,
+)
+from rush_env.solver.position import (
+    UP,
+    Layout,
+    Position,
+    after,
+    bit_of,
+    is_final,
+    is_open,
+    position_of,
+)
 from rush_env.solver.pruning import forced
 from rush_env.solver.search import Search
 from rush_env.solver.sets import CARD_OF
@@ -100,17 +118,22 @@ def _play(table: Table, action: int, actions: Line) -> bool:
 def _onto_parent(table: Table, card: int, actions: Line) -> bool:
     """Of two parents, take the one that is further from going up."""
     ways = TO_FIRST_PARENT, TO_SECOND_PARENT
-    suits = parent(card - card % 13, ways[0]) // 13, parent(card - card % 13, ways[1]) // 13
+    suits = (
+        suit_of(parent(card - rank_of(card), ways[0])),
+        suit_of(parent(card - rank_of(card), ways[1])),
+    )
     if table.foundations[suits[0]] > table.foundations[suits[1]]:
         ways = TO_SECOND_PARENT, TO_FIRST_PARENT
-    return _play(table, 4 * card + ways[0], actions) or _play(table, 4 * card + ways[1], actions)
+    return _play(table, action_for(card, ways[0]), actions) or _play(
+        table, action_for(card, ways[1]), actions
+    )
 
 
 @kernel
 def _to_column(table: Table, card: int, actions: Line) -> None:
     """Lay a card on a parent or in a space. If need be a whole column moves to make the space."""
     for column in range(8):
-        if _onto_parent(table, card, actions) or _play(table, 4 * card + TO_SPACE, actions):
+        if _onto_parent(table, card, actions) or _play(table, action_for(card, TO_SPACE), actions):
             return
         if column < TALON and table.sizes[column] and not table.face_down[column]:
             _onto_parent(table, table.piles[column, 0], actions)
@@ -119,12 +142,12 @@ def _to_column(table: Table, card: int, actions: Line) -> None:
 @kernel
 def _play_move(table: Table, move: int, actions: Line) -> None:
     """Play one of the solver's moves on a table that allows stock moves."""
-    card = CARD_OF[move & 63]
+    card = CARD_OF[bit_of(move)]
     if not move & UP:
         _to_column(table, card, actions)
-    elif not _play(table, 4 * card + TO_FOUNDATION, actions):
+    elif not _play(table, action_for(card, TO_FOUNDATION), actions):
         _to_column(table, table.piles[table.pile_of[card], table.index_of[card] + 1], actions)
-        _play(table, 4 * card + TO_FOUNDATION, actions)
+        _play(table, action_for(card, TO_FOUNDATION), actions)
 
 
 @kernel

@@ -8,6 +8,7 @@ from rush_env.solver.position import (
     UP,
     Layout,
     Position,
+    bit_of,
     foundation_tops,
     placeable,
     risers,
@@ -15,7 +16,7 @@ from rush_env.solver.position import (
     with_open_parent,
 )
 from rush_env.solver.pruning import wanted_in_columns, wanted_up
-from rush_env.solver.sets import parents, playable, predecessors, safe, successors
+from rush_env.solver.sets import parents, playable, predecessors, rank_at, safe, successors
 
 NOISE = 2800  # how far chance may raise a priority, once a search has started over
 
@@ -52,10 +53,15 @@ def worth_trying(layout: Layout, at: Position) -> Moves:
 
 @kernel
 def priority(layout: Layout, at: Position, move: int) -> int:
-    """Turning up a card comes first, then what prepares that; moves that can be taken back last."""
-    bit = move & 63
+    """Higher is tried first. The order changes how soon a win is found, never whether.
+
+    About 2,000: a move that turns up a card, from the deepest column first.
+    600 to 2,000: a talon card; more if it is safe, or lets a column's card move next.
+    500: a column's last card. Below 0: a move that can be taken back.
+    """
+    bit = bit_of(move)
     card = 1 << bit
-    value = (16 if move & UP else -10) * (bit >> 2)
+    value = (16 if move & UP else -10) * (rank_at(bit))
     if card & at.locked & ~layout.bottoms:
         return int(value + (1900 if move & UP else 2300) + 66 * layout.depth[bit])
     if card & at.locked:

@@ -3,17 +3,30 @@
 A face-up card is *locked* while it lies where it was dealt, and *free* once it lies on a parent or
 could have been put in its space. Runs move between twins at will, so only the sets matter. Moves of
 free cards can be taken back; a move of a locked or talon card is *final*.
+
+A position's key is one number. Its low 24 bits say which of the talon's first places still hold
+their card. The rest is a number with eleven digits, each in a base of its own:
+
+    high  | column 7 ... column 1         | spades ... clubs     | bits 23 ... 0   low
+    holds | cards that left a dealt place | height of foundation | 1: still in the talon
+    base  | its face-down cards + 2       | 14                   |
+
+That says where every card is: in the talon, at home, in its dealt place (cards leave a column from
+the top, so a count will do), or else free. So equal keys mean equal positions, and a move updates
+the key by adding `leaving` or `arriving`. The largest key is below 2**56.
 """
 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from rush_env.cards import card_for
 from rush_env.engine.bits import count, highest, lowest
-from rush_env.engine.jit import kernel
+from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import TALON, Table
+from rush_env.engine.talon import reachable_in_places
 from rush_env.solver.sets import (
-    ACES,
+    ACE_BITS,
     BIT_OF,
     EVEN,
     both,
@@ -51,7 +64,7 @@ class Position(NamedTuple):
     home: int
     talon: int
     reach: int  # the talon cards that draws can bring up
-    key: int  # names everything but `reach` exactly; its low bits are the talon's occupied places
+    key: int  # names everything but `reach`
 
 
 @kernel
@@ -62,29 +75,16 @@ def position_of(record: Any) -> Position:
     )
 
 
-@kernel
-def _every_third(layout: Layout, places: int) -> int:
-    cards = 0
-    while True:
-        places &= places - 1
-        places &= places - 1
-        if not places:
-            return cards
-        cards |= layout.talon[lowest(places)]
-        places &= places - 1
+@inlined
+def bit_of(move: int) -> int:
+    """The bit of the card that a move plays."""
+    return move & UP - 1
 
 
-@kernel
+@inlined
 def reach_from(layout: Layout, key: int, cursor: int) -> int:
     """What three-card draws reach when the waste ends before the talon's place `cursor`."""
-    places = key & TALON_PLACES
-    if not places:
-        return 0
-    cards: int = _every_third(layout, places) | layout.talon[highest(places)]
-    waste = places & (1 << cursor) - 1
-    if count(waste) % 3:
-        cards |= _every_third(layout, places ^ waste) | layout.talon[highest(waste)]
-    return cards
+    return reachable_in_places(layout.talon, key & TALON_PLACES, cursor)
 
 
 @kernel
@@ -96,7 +96,7 @@ def last_in_talon(layout: Layout, key: int) -> int:
 def read_table(table: Table, layout: Layout) -> Position:
     """Fill in `layout` for the table, and return its position."""
     layout.cards = (1 << 4 * table.ranks) - 1
-    layout.fillers = layout.cards if table.any_card else ACES << 4 * (table.ranks - 1)
+    layout.fillers = layout.cards if table.any_card else ACE_BITS << 4 * (table.ranks - 1)
     layout.draws_one, layout.any_card, layout.bottoms = table.draw == 1, table.any_card, 0
     face_up = locked = home = talon = 0
     for place in range(table.sizes[TALON] - 1, -1, -1):
@@ -107,8 +107,8 @@ def read_table(table: Table, layout: Layout) -> Position:
     key, unit = (1 << table.sizes[TALON]) - 1, TALON_PLACES + 1
     for suit in range(4):
         for rank in range(13):
-            layout.arriving[BIT_OF[13 * suit + rank]] = unit
-            home |= (rank < table.foundations[suit]) << BIT_OF[13 * suit + rank]
+            layout.arriving[BIT_OF[card_for(suit, rank)]] = unit
+            home |= (rank < table.foundations[suit]) << BIT_OF[card_for(suit, rank)]
         key += unit * table.foundations[suit]
         unit *= 14
     for column in range(7):
@@ -153,7 +153,7 @@ def risers(layout: Layout, at: Position) -> int:
     cards = at.face_up & playable(at.home)
     if layout.any_card and spaces(at):
         return cards
-    return cards & (with_open_parent(at) << 4 | ACES)
+    return cards & (with_open_parent(at) << 4 | ACE_BITS)
 
 
 @kernel
@@ -164,7 +164,7 @@ def foundation_tops(at: Position) -> int:
 @kernel
 def is_final(at: Position, move: int) -> bool:
     """Whether a move cannot be taken back."""
-    return bool((at.locked | at.talon) >> (move & 63) & 1)
+    return bool((at.locked | at.talon) >> bit_of(move) & 1)
 
 
 @kernel
@@ -174,13 +174,13 @@ def is_open(layout: Layout, at: Position, move: int) -> bool:
         cards = risers(layout, at) | at.reach & playable(at.home)
     else:
         cards = placeable(layout, at) & (at.locked | at.reach | foundation_tops(at))
-    return bool(cards >> (move & 63) & 1)
+    return bool(cards >> bit_of(move) & 1)
 
 
 @kernel
 def after(layout: Layout, at: Position, move: int) -> Position:
     face_up, locked, home, talon, reach, key = at
-    bit = move & 63
+    bit = bit_of(move)
     card = 1 << bit
     if card & locked:
         turned = layout.under[bit]

@@ -14,7 +14,7 @@ from rush_env.solver.position import (
     with_open_parent,
 )
 from rush_env.solver.sets import (
-    ACES,
+    ACE_BITS,
     both,
     either,
     parents,
@@ -30,8 +30,9 @@ from rush_env.solver.sets import (
 def forced(layout: Layout, at: Position, eager: int) -> int:
     """Cards that may go up with no look at the other moves.
 
-    Safe cards may. So may the free ones among `eager`, since they can come down again. A safe
-    talon card may only if that leaves every other one in reach.
+    Safe cards may. So may the free ones among `eager`, since they can come down again. With three
+    to a draw, taking a talon card regroups those after it, so only the last may go, and only if
+    the next pass reaches all that this one does.
     """
     harmless = safe(at.home)
     cards = risers(layout, at) & (harmless | eager & ~at.locked)
@@ -98,17 +99,18 @@ def _freed_by(layout: Layout, at: Position, played: int) -> int:
 
 @kernel
 def is_dead(layout: Layout, at: Position) -> bool:
-    """Whether some card could never go up, even in a game where no move has a drawback.
+    """Whether some card could never go up, even in a relaxed game where no move has a drawback.
 
-    There a card that once could be in a column, or on a foundation, can serve as both for ever.
-    Only free cards that cannot yet go up take room.
+    In that game a card that once could be in a column (`shown`), or on a foundation (`up`), serves
+    as both for ever, and only free cards that cannot yet go up take `room`. It allows every move
+    of the real game, so a card that cannot go up in it cannot go up at all.
     """
     free, locked = at.face_up & ~at.locked, at.locked
     shown, up, reach, played = at.face_up, at.home, at.reach, 0
     while True:
         staying = free & ~up
         room = either(shown) >> 4 & ~either(staying) | both(shown) >> 4 & ~both(staying)
-        bare = room << 4 | ACES
+        bare = room << 4 | ACE_BITS
         if layout.any_card:
             if count(locked) < 7:
                 return False

@@ -12,9 +12,18 @@ from numpy.typing import NDArray
 from rush_env.engine.bits import lowest
 from rush_env.engine.jit import kernel
 from rush_env.solver.ordering import NOISE, Moves, priority, worth_trying
-from rush_env.solver.position import LAYOUT, UP, Layout, Position, after, is_final, position_of
+from rush_env.solver.position import (
+    LAYOUT,
+    UP,
+    Layout,
+    Position,
+    after,
+    bit_of,
+    is_final,
+    position_of,
+)
 from rush_env.solver.pruning import is_dead, settle
-from rush_env.solver.visited import Visited, find_row, next_stamp, rows_for
+from rush_env.solver.transpositions import TranspositionTable, find_row, next_stamp, rows_for
 
 RUNNING, WON, EXHAUSTED = range(3)
 _MAX_DEPTH = 512
@@ -47,7 +56,7 @@ class Search(NamedTuple):
     layout: NDArray[np.void]
     progress: NDArray[np.void]
     frames: NDArray[np.void]
-    visited: Visited  # with each position, the talon cards that have been tried from it
+    transpositions: TranspositionTable  # with each position, the talon cards tried from it
 
 
 def new_search(nodes: int) -> Search:
@@ -92,11 +101,11 @@ def _enter(search: Search, at: Position, covered: Moves) -> None:
     A line plays one talon card next, so a second visit need only try the cards new in its reach.
     """
     layout, progress = search.layout[0], search.progress[0]
-    row = find_row(search.visited, progress.rows, progress.stamp, at.key)
-    news = (at.reach or 1) & ~search.visited[row, 1]
+    row = find_row(search.transpositions, progress.rows, progress.stamp, at.key)
+    news = (at.reach or 1) & ~search.transpositions[row, 1]
     if not news:
         return
-    search.visited[row, 1] |= news
+    search.transpositions[row, 1] |= news
     progress.nodes += 1
     progress.depth += 1
     frame = search.frames[progress.depth]
@@ -109,7 +118,7 @@ def _enter(search: Search, at: Position, covered: Moves) -> None:
 @kernel
 def _covered(layout: Layout, frame: Frame) -> Moves:
     """The moves that the frame tries itself, and that could as well come before its `move`."""
-    turning, card = frame.locked & ~layout.bottoms, 1 << (frame.move & 63)
+    turning, card = frame.locked & ~layout.bottoms, 1 << bit_of(frame.move)
     if layout.any_card or card & turning:
         return Moves(0, 0)
     cards = turning if card & (frame.locked | frame.talon) else frame.locked | frame.talon
@@ -121,7 +130,7 @@ def _start_over(search: Search) -> None:
     progress, root = search.progress[0], search.frames[0]
     for depth in range(1, progress.depth + 1):
         frame = search.frames[depth]
-        search.visited[frame.row, 1] &= ~(frame.reach or 1)
+        search.transpositions[frame.row, 1] &= ~(frame.reach or 1)
     progress.depth, progress.noise = 0, NOISE
     progress.restart_at = progress.nodes + _RESTART_NODES + progress.nodes // 64
     _offer(search.layout[0], progress, root, Moves(root.ups, root.places))
@@ -131,7 +140,10 @@ def _start_over(search: Search) -> None:
 def begin(search: Search, start: Position, nodes: int, seed: int) -> None:
     """Start a search of at most `nodes` nodes under `search.layout`."""
     layout, progress = search.layout[0], search.progress[0]
-    progress.stamp, progress.rows = next_stamp(search.visited, progress.stamp), rows_for(nodes)
+    progress.stamp, progress.rows = (
+        next_stamp(search.transpositions, progress.stamp),
+        rows_for(nodes),
+    )
     progress.depth, progress.nodes, progress.restart_at = -1, 0, _RESTART_NODES
     progress.noise, progress.random = 0, seed
     at = settle(layout, start, layout.cards)

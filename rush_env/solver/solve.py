@@ -9,7 +9,8 @@ from rush_env.deal import DealLike
 from rush_env.engine.jit import kernel
 from rush_env.engine.state import Tables
 from rush_env.errors import RushError
-from rush_env.game import Game
+from rush_env.game import Game, arrays_of
+from rush_env.modes import get_mode
 from rush_env.options import whole_number
 from rush_env.solver.line import Line, clears, new_line, spell_win
 from rush_env.solver.position import Position, read_table
@@ -50,8 +51,8 @@ def solve(
     game = deal if isinstance(deal, Game) else Game(deal, "draw3" if mode is None else mode)
     if mode not in (None, game.mode):
         raise RushError(f"this is a game of mode {game.mode}, not {mode}")
-    tables, spent = game._tables, 0
-    may_relax = game.mode != "draw1"
+    tables, spent = arrays_of(game)[0], 0
+    may_relax = get_mode(game.mode).draw > 1
     for seed, (size, relaxed) in enumerate(_passes()):
         if spent == budget:
             break
@@ -86,7 +87,7 @@ def _passes() -> Iterator[tuple[int, bool]]:
 
 def _actions(search: Search, game: Game) -> list[int]:
     actions = _memory.actions
-    if not _write_line(search, game._tables.repeat(2), _memory.moves, actions):
+    if not _write_line(search, arrays_of(game)[0].repeat(2), _memory.moves, actions):
         raise AssertionError(f"the solver's line does not clear this table:\n{game.to_text()}")
     return list(actions[1 : actions[0] + 1].tolist())
 

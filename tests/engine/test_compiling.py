@@ -9,7 +9,7 @@ import pytest
 
 CALLER = """
 from rush_env.engine.jit import kernel
-from rush_callee import answer
+from rush_front import answer
 
 @kernel
 def ask():
@@ -29,7 +29,7 @@ import numpy as np, pytest
 from engine.playouts import OPTION_SETS, positions
 from engine.test_against_model import play_both
 from rush_env import MODES, Game
-from rush_env.engine.imagine import read_count
+from rush_env.engine.determinize import read_count
 
 with pytest.raises(IndexError):
     read_count(np.zeros(2, np.float32), 2, 1)
@@ -56,6 +56,7 @@ def run(code, folder, **variables):
 @pytest.fixture
 def kernels(tmp_path):
     (tmp_path / "rush_caller.py").write_text(CALLER)
+    (tmp_path / "rush_front.py").write_text("from rush_callee import answer")
     (tmp_path / "rush_callee.py").write_text(CALLEE.format(1))
     return tmp_path
 
@@ -68,12 +69,31 @@ def test_import_loads_no_torch_renderer_or_compiler(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_cache_serves_until_a_callee_is_edited(kernels):
+def test_the_cache_serves_until_a_callee_behind_a_front_is_edited(kernels):
     cache = str(kernels / "cache")
     assert run(ASK, kernels, NUMBA_CACHE_DIR=cache) == ["1", "0"]
     assert run(ASK, kernels, NUMBA_CACHE_DIR=cache) == ["1", "1"]
     (kernels / "rush_callee.py").write_text(CALLEE.format(2))
     assert run(ASK, kernels, NUMBA_CACHE_DIR=cache) == ["2", "0"]
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_truncated_cache_file_is_compiled_again(kernels, ending):
+    cache = kernels / "cache"
+    run(ASK, kernels, NUMBA_CACHE_DIR=str(cache))
+    for file in cache.rglob(f"*.{ending}"):
+        file.write_bytes(file.read_bytes()[:50])
+    assert run(ASK, kernels, NUMBA_CACHE_DIR=str(cache)) == ["1", "0"]
+    assert run(ASK, kernels, NUMBA_CACHE_DIR=str(cache)) == ["1", "1"]
+
+
+def test_an_agents_kernels_depend_on_every_source_behind_the_fronts():
+    import rush_agents.search.beam
+    from rush_env.engine import jit
+
+    sources = jit._closure(rush_agents.search.beam.__name__, set())
+    behind = {"engine.talon", "engine.scoring", "solver.sets", "cards", "moves", "modes"}
+    assert {f"rush_env.{name}" for name in behind} <= sources
 
 
 def test_kernels_run_with_nowhere_to_cache(kernels):

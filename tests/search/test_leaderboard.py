@@ -13,6 +13,6 @@ def test_the_page_holds_what_was_played_and_a_second_run_plays_nothing(rush, fol
     planner = Report.load(folder / "kept/planner-draw1.json")["planner"]
     draw1 = page.partition("### Draw 1")[2].partition("###")[0]
     assert re.search(rf"\| planner \| [^|]+\| {planner.mean_score.value:,.0f} ", draw1)
-    monkeypatch.setattr(Hindsight, "_think", None)
+    monkeypatch.setattr(Hindsight, "_make_plan", None)
     assert rush(command)[0] == 0
     assert (folder / "board.md").read_text() == page

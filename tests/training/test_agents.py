@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from rush_agents import MoveScorerPolicy, evaluate, load
-from rush_agents.network.weights import _SHIPPED, shipped_weights
+from rush_agents.network.weights import SHIPPED_FOLDER, shipped_weights
 from rush_agents.training.checkpoint import set_weights
 from rush_env import MODES, RushError, RushVecEnv, env_id
 from training import batch, positions
@@ -65,7 +65,7 @@ def test_pretrained_beats_tips(mode):
 
 
 def test_shipped_weights_are_small_and_need_no_torch():
-    assert sum(path.stat().st_size for path in _SHIPPED.glob("*/*")) < 5_000_000
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.glob("*/*")) < 5_000_000
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "filelock"]))

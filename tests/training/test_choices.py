@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from rush_agents import load
-from rush_agents.network.choices import choices_of_observations, choices_of_tables
 from rush_env import DRAW, END, MODES, UNDO, Game, RushError
+from rush_env.assist.choices import choices_of_observations, choices_of_tables
 from training import batch, positions
 
 DEALS = range(10_000, 10_003)

@@ -7,7 +7,7 @@ import pytest
 
 from rush_env import Game, Move, Replay
 from rush_env.render import art, layout
-from rush_env.render.page import Opinion, Study, embedded, page
+from rush_env.render.page import AnnotatedReplay, PolicyOutput, embedded, replay_page
 from viewer import PEEKING, cleared_replay, played
 
 FLAGS = [
@@ -18,7 +18,7 @@ CARDS = """(table) => [...table.querySelectorAll(".cards > g")].map((card) => {
   const { e, f } = new DOMMatrix(card.style.transform);
   return [[...card.children].map((use) => use.getAttribute("href").slice(1)), e, f];
 })"""
-PEEKER = Study(Replay.of(played(*PEEKING), "peeker"))
+PEEKER = AnnotatedReplay(Replay.of(played(*PEEKING), "peeker"))
 
 
 def unavailable(reason):
@@ -51,8 +51,8 @@ def show(browser, tmp_path):
     tab.on("console", faults.append)
     tab.on("request", lambda request: request.url == file.as_uri() or faults.append(request))
 
-    def show(*studies, form=page):
-        file.write_text(form(studies), encoding="utf-8")
+    def show(*annotated_games, form=replay_page):
+        file.write_text(form(annotated_games), encoding="utf-8")
         tab.goto(file.as_uri())
         return tab
 
@@ -72,7 +72,7 @@ def assert_table(table, game, xray=False):
 
 def test_every_way_of_moving_shows_the_engines_position(show):
     replay = cleared_replay()
-    tab, last = show(Study(replay)), len(replay.steps)
+    tab, last = show(AnnotatedReplay(replay)), len(replay.steps)
     for act, step in [
         (lambda: tab.click("#step-back"), 0),
         (lambda: tab.click("#step-on"), 1),
@@ -97,7 +97,7 @@ def test_every_way_of_moving_shows_the_engines_position(show):
 
 def test_a_click_on_the_chart_goes_to_that_time(show):
     replay = cleared_replay()
-    tab = show(Study(replay))
+    tab = show(AnnotatedReplay(replay))
     line = tab.locator(".series").last.bounding_box()
     tab.mouse.click(line["x"] + line["width"] / 2, line["y"] + line["height"] / 2)
     half = (300 + replay.game().seconds_left) / 2
@@ -105,7 +105,7 @@ def test_a_click_on_the_chart_goes_to_that_time(show):
 
 
 def test_play_pause_and_speed(show):
-    tab = show(Study(Replay.of(played(*["draw"] * 40))))
+    tab = show(AnnotatedReplay(Replay.of(played(*["draw"] * 40))))
     tab.clock.install(time=0)
     tab.clock.pause_at(60)
     tab.click("#play")
@@ -141,8 +141,8 @@ def test_the_xray_shows_hidden_cards(show):
 
 
 def test_a_networks_opinion_and_the_losing_move(show):
-    opinion = Opinion(0, Move("AH-up"), {Move("draw"): 0.25, Move("AH-up"): 0.75}, 812.4)
-    tab = show(PEEKER._replace(opinions=[opinion], lost_after=4, verdict="Lost here."))
+    output = PolicyOutput(0, Move("AH-up"), {Move("draw"): 0.25, Move("AH-up"): 0.75}, 812.4)
+    tab = show(PEEKER._replace(policy_outputs=[output], lost_after=4, verdict="Lost here."))
     assert tab.inner_text(".value") == "value +812"
     rows = ["A♥ → foundation", "75.0%", "Draw", "25.0%"]
     assert tab.locator(".network li span").all_inner_texts() == rows
@@ -154,7 +154,7 @@ def test_a_networks_opinion_and_the_losing_move(show):
 
 def test_two_games_side_by_side(show):
     other = Replay.of(played("AH-up", "AC-up", "end"), "quitter")
-    tab = show(PEEKER, Study(other))
+    tab = show(PEEKER, AnnotatedReplay(other))
     left, right = tab.locator(".table").all()
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
     tab.click("#parting")
@@ -164,10 +164,10 @@ def test_two_games_side_by_side(show):
     assert_table(right, other.game())
 
 
-@pytest.mark.parametrize("form", [page, embedded])
+@pytest.mark.parametrize("form", [replay_page, embedded])
 def test_names_and_notes_stay_text(show, form):
     words = '</script><!--<img src=x onerror="window.ran=1">$title &amp; \'é\' "></iframe>'
-    tab = show(Study(Replay.of(Game(0), words, words)), form=lambda s: "\ufeff" + form(s))
+    tab = show(AnnotatedReplay(Replay.of(Game(0), words, words)), form=lambda s: "\ufeff" + form(s))
     frame = tab.frames[-1]
     assert [frame.text_content(part) for part in ("h2", ".name", ".note")] == [words] * 3
     assert frame.evaluate("[window.ran, document.images.length]") == [None, 0]
@@ -176,7 +176,7 @@ def test_names_and_notes_stay_text(show, form):
 @pytest.mark.parametrize("games", [1, 2])
 def test_it_fits_a_phone(show, games):
     replay = Replay.of(played(*PEEKING, time_limit=None), "long/name" * 20, "note" * 200)
-    tab = show(*[Study(replay), PEEKER][:games])
+    tab = show(*[AnnotatedReplay(replay), PEEKER][:games])
     tab.set_viewport_size({"width": 320, "height": 640})
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
     assert tab.locator(".table").first.bounding_box()["width"] >= 300

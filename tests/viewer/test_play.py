@@ -10,12 +10,11 @@ import pytest
 from PIL import ImageColor
 
 from rush_agents import Agent, load
-from rush_agents.viewer import screen
 from rush_agents.viewer.hints import Hints
-from rush_agents.viewer.playback import Playback
-from rush_agents.viewer.sitting import BUTTONS, Sitting
 from rush_env import Game, Move, Replay
-from rush_env.render import art, layout
+from rush_env.render import art, layout, screen
+from rush_env.render.human_game import BUTTONS, HumanGame
+from rush_env.render.playback import Playback
 from viewer import PEEKING, played
 
 STOCK = tuple(n + 20 for n in layout.home(layout.STOCK))
@@ -27,14 +26,14 @@ class Person:
     def __init__(self, game, hints=None):
         self.game, self.now, self.ends = game, 0.0, []
         rival = Replay.of(played("AC-up", "end"), "rival")
-        self.sitting = Sitting(
+        self.human = HumanGame(
             game, rival, hints or Hints(), lambda: self.ends.append(game.score), lambda: self.now
         )
         self.look()
 
     def look(self, after=0):
         self.now += after
-        return self.sitting.frame(1)
+        return self.human.frame(1)
 
     def at(self, place):
         if isinstance(place, tuple):
@@ -45,7 +44,7 @@ class Person:
         return sprite.x + 20, sprite.y + 4
 
     def mouse(self, kind, place):
-        self.sitting.handle(pygame.Event(kind, button=1), self.at(place))
+        self.human.handle(pygame.Event(kind, button=1), self.at(place))
 
     def drag(self, start, end, after=1):
         self.now += after
@@ -58,7 +57,7 @@ class Person:
         self.drag(place, place, after)
 
     def key(self, key):
-        self.sitting.handle(pygame.Event(pygame.KEYDOWN, key=key), (0, 0))
+        self.human.handle(pygame.Event(pygame.KEYDOWN, key=key), (0, 0))
 
     @property
     def moves(self):
@@ -101,11 +100,11 @@ def test_any_empty_column_takes_a_drop():
 def test_what_is_not_a_move_changes_nothing():
     person = Person(Game(0))
     person.drag("QD", "8S")
-    assert person.sitting.message == "That card cannot go there"
+    assert person.human.message == "That card cannot go there"
     person.drag("AC", (300, 500))
     for place in ("QS", "JH", "Undo", (5, 5)):
         person.click(place)
-    assert person.sitting.message == "There is nothing to undo"
+    assert person.human.message == "There is nothing to undo"
     assert person.moves == ""
 
 
@@ -138,7 +137,7 @@ def test_time_runs_out_while_nothing_is_done():
 def test_a_hint_is_named_and_ringed():
     person = Person(Game(0), Hints(load("tips")))
     person.key(pygame.K_h)
-    assert (person.sitting.message, person.moves) == ("Hint: Draw", "")
+    assert (person.human.message, person.moves) == ("Hint: Draw", "")
     x, y = layout.home(layout.STOCK)
     assert person.look().getpixel((x, y + 50)) == ImageColor.getrgb(art.GOLD)
 
@@ -146,7 +145,7 @@ def test_a_hint_is_named_and_ringed():
 def test_a_failing_adviser_does_not_end_the_game():
     person = Person(Game(0), Hints(Agent()))
     person.click("Hint")
-    assert person.sitting.message.startswith("No hint: NotImplementedError")
+    assert person.human.message.startswith("No hint: NotImplementedError")
     person.click("AC")
     assert person.moves == "AC-up"
 
@@ -183,7 +182,7 @@ def test_playback_runs_pauses_and_steps():
 def test_events_reach_the_game_through_a_resized_window():
     game = Game(0)
 
-    class Resized(Sitting):
+    class Resized(HumanGame):
         def frame(self, scale):
             if scale == 1:
                 pygame.display.set_mode((1480, 1248))
@@ -193,7 +192,7 @@ def test_events_reach_the_game_through_a_resized_window():
                 pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
             return super().frame(scale)
 
-    screen.run(Resized(game, Replay.of(game), Hints(), print))
+    screen.run_window(Resized(game, Replay.of(game), Hints(), print))
     assert game.moves == [Move("AC-up")]
 
 

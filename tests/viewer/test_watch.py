@@ -15,10 +15,10 @@ import rush_agents
 import rush_env
 from cases import CASES
 from rush_agents import Agent, evaluate, load, watch
+from rush_agents.viewer.analysis import with_losing_move
 from rush_agents.viewer.hints import Hints, NoHintError
-from rush_agents.viewer.study import judged
 from rush_env import Deal, Game, Replay, RushError
-from rush_env.render.page import Study
+from rush_env.render.page import AnnotatedReplay
 from rush_env.render.scene import current_scene
 from rush_env.render.text import as_text
 from viewer import PEEKING, cleared_replay, played
@@ -47,10 +47,10 @@ def test_a_run_folder_is_watched_in_its_own_mode_with_its_opinions(tmp_path):
     (game,) = page_data(tmp_path / "game.html")["games"]
     assert shown.replays[0].mode == "queens-only"
     assert len(game["opinions"]) > 5
-    for opinion in game["opinions"]:
-        chances = [chance for _, chance, _ in opinion["moves"]]
+    for output in game["opinions"]:
+        chances = [chance for _, chance, _ in output["moves"]]
         assert sum(chances) == pytest.approx(1, abs=0.01)
-        assert [chance for _, chance, chosen in opinion["moves"] if chosen] == chances[:1]
+        assert [chance for _, chance, chosen in output["moves"] if chosen] == chances[:1]
 
 
 def test_beside_a_replay_an_agent_plays_its_deal_and_rules_but_sees_no_more():
@@ -82,10 +82,10 @@ def test_opinions_belong_to_the_positions_where_the_agent_chose(tmp_path):
     shown.save(tmp_path / "game.html")
     (replay,), (game,) = shown.replays, page_data(tmp_path / "game.html")["games"]
     assert 10 < len(game["opinions"]) < len(replay.steps)
-    for opinion in game["opinions"]:
-        legal = replay.game(opinion["step"]).legal_moves()
-        assert (len(opinion["moves"]), opinion["value"]) == (len(legal), 100 * len(legal))
-        assert sum(chosen for _, _, chosen in opinion["moves"]) == 1
+    for output in game["opinions"]:
+        legal = replay.game(output["step"]).legal_moves()
+        assert (len(output["moves"]), output["value"]) == (len(legal), 100 * len(legal))
+        assert sum(chosen for _, _, chosen in output["moves"]) == 1
 
 
 @pytest.fixture(scope="module")
@@ -103,9 +103,9 @@ def lost():
 
 def test_the_losing_move_is_marked(lost):
     replay, step = lost
-    study = judged(Study(replay))
-    assert study.lost_after == step
-    assert re.search(f"after step {step},.*Until then it could be won", study.verdict)
+    annotated = with_losing_move(AnnotatedReplay(replay))
+    assert annotated.lost_after == step
+    assert re.search(f"after step {step},.*Until then it could be won", annotated.verdict)
     with pytest.raises(NoHintError, match="No win is left from here: undo"):
         Hints().next_move(replay.game(step))
 
@@ -114,19 +114,19 @@ def test_a_losing_move_that_was_undone_is_not_marked(lost):
     replay, step = lost
     game = replay.game(step)
     game.play("undo")
-    assert judged(Study(Replay.of(game))).lost_after is None
+    assert with_losing_move(AnnotatedReplay(Replay.of(game))).lost_after is None
     game.play(replay.moves[step - 1])
     game.play("end")
-    assert judged(Study(Replay.of(game))).lost_after == step + 2
+    assert with_losing_move(AnnotatedReplay(Replay.of(game))).lost_after == step + 2
 
 
 def test_a_won_game_an_unwinnable_deal_and_a_solver_out_of_budget(monkeypatch):
-    assert judged(Study(cleared_replay())).lost_after is None
+    assert with_losing_move(AnnotatedReplay(cleared_replay())).lost_after is None
     number = next(n for n in range(200) if rush_env.solve(n, max_nodes=999).verdict == "unwinnable")
-    assert judged(Study(Replay.of(played("draw", deal=number)))).lost_after == 0
+    assert with_losing_move(AnnotatedReplay(Replay.of(played("draw", deal=number)))).lost_after == 0
     monkeypatch.setattr(rush_env, "solve", functools.partial(rush_env.solve, max_nodes=1))
-    study = judged(Study(Replay.of(played("draw"))))
-    assert (study.lost_after, "could not decide" in study.verdict) == (None, True)
+    annotated = with_losing_move(AnnotatedReplay(Replay.of(played("draw"))))
+    assert (annotated.lost_after, "could not decide" in annotated.verdict) == (None, True)
 
 
 def test_a_failing_agent_is_named():

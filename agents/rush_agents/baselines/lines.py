@@ -8,14 +8,41 @@ player of such lines cannot loop. A line stops at a turn-up, so no unseen card b
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.engine.bits import count, lowest
-from rush_env.engine.imagine import imagine
-from rush_env.engine.jit import kernel
-from rush_env.engine.moves import is_legal, parent, talon_is_seen
-from rush_env.engine.scoring import foundation_cards, reset_cost
-from rush_env.engine.state import TALON, TIMEOUT, History, Observation, Table, Tables
-from rush_env.engine.step import SIMULATED, play
-from rush_env.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, TO_SPACE, UNDO
+from rush_env.fronts.engine import (
+    PART,
+    SIMULATED,
+    TALON,
+    TIMEOUT,
+    History,
+    Observation,
+    Table,
+    Tables,
+    at_home,
+    count,
+    determinize,
+    foundation_cards,
+    is_legal,
+    is_safe,
+    kernel,
+    lowest,
+    parent,
+    play,
+    reset_cost,
+    talon_is_seen,
+)
+from rush_env.fronts.rules import (
+    DRAW,
+    TO_FIRST_PARENT,
+    TO_FOUNDATION,
+    TO_SECOND_PARENT,
+    TO_SPACE,
+    UNDO,
+    action_for,
+    card_for,
+    card_of,
+    rank_of,
+    way_of,
+)
 
 Line = NDArray[np.int64]
 
@@ -55,20 +82,12 @@ def _card_below(table: Table, card: int) -> int:
 
 
 @kernel
-def _is_safe_up(table: Table, card: int) -> bool:
-    """Aces, twos, and cards that no card still in play could need to lie on."""
-    heights, rank = table.foundations, card % 13
-    others = min(heights[0], heights[3]) if 13 <= card < 39 else min(heights[1], heights[2])
-    return bool(rank <= 1 or others >= rank)
-
-
-@kernel
 def _waiting_for(table: Table, card: int) -> int:
     """How many seen cards could use `card` as a parent: in the stock, or covering a card."""
     waiting = 0
     for suit in range(4):
-        child = 13 * suit + card % 13 - 1
-        if card % 13 and table.seen >> child & 1:
+        child = card_for(suit, rank_of(card) - 1)
+        if rank_of(card) and table.seen >> child & 1:
             fits = parent(child, TO_FIRST_PARENT) == card or parent(child, TO_SECOND_PARENT) == card
             waiting += fits and (table.pile_of[child] == TALON or _turns_up(table, child))
     return waiting
@@ -81,7 +100,7 @@ def _resets_are_dear(table: Table) -> bool:
 
 @kernel
 def _rate_turn_up(before: Table, after: Table, action: int) -> int:
-    card = action >> 2
+    card = card_of(action)
     rating = TURN_UP + PER_CARD_BELOW * before.index_of[card]
     below = _card_below(before, card)
     if before.seen >> below & 1:
@@ -92,12 +111,12 @@ def _rate_turn_up(before: Table, after: Table, action: int) -> int:
 
 @kernel
 def _rate_stock_move(before: Table, action: int) -> int:
-    card = action >> 2
+    card = card_of(action)
     # Taking a card regroups those after it, so the last goes first while resets are free.
     place = before.index_of[card]
     rating = FROM_STOCK + (-place if reset_cost(before, before.resets + 1) else place)
-    if action & 3 == TO_FOUNDATION:
-        return int(rating + (UNBLOCKS if _is_safe_up(before, card) else -UNBLOCKS))
+    if way_of(action) == TO_FOUNDATION:
+        return int(rating + (UNBLOCKS if is_safe(card, at_home(before)) else -UNBLOCKS))
     return int(rating + UNBLOCKS * _waiting_for(before, card))
 
 
@@ -105,20 +124,20 @@ def _rate_stock_move(before: Table, action: int) -> int:
 def _rate(tables: Tables, level: int, action: int) -> int:
     """The rating of the line that ends with `action`; above 0 if it is worth playing."""
     first, before, after = tables[0], tables[level], tables[level + 1]
-    card, goes_up = action >> 2, action & 3 == TO_FOUNDATION
+    card, goes_up = card_of(action), way_of(action) == TO_FOUNDATION
     from_stock = before.pile_of[card] == TALON
-    at_once = card % 13 <= 1 and after.resets == first.resets if from_stock else True
-    if level == 0 and goes_up and at_once and _is_safe_up(before, card):
+    at_once = rank_of(card) <= 1 and after.resets == first.resets if from_stock else True
+    if level == 0 and goes_up and at_once and is_safe(card, at_home(before)):
         rating = SAFE_UP
     elif _turns_up(before, card):
         rating = _rate_turn_up(before, after, action)
     elif from_stock:
         rating = _rate_stock_move(before, action)
     elif foundation_cards(after) > foundation_cards(first):
-        rating = ANY_UP - card % 13
+        rating = ANY_UP - rank_of(card)
     else:
         return 0
-    penalties = first.points[3] - after.points[3]
+    penalties = first.points[PART.penalties] - after.points[PART.penalties]
     return int(rating - PER_MOVE * level - penalties - after.steps)
 
 
@@ -132,7 +151,9 @@ def _best_line(tables: Tables, history: History, trial: Line, line: Line) -> tup
         if action == DRAW:
             level -= 1
             continue
-        if level and (is_legal(tables[level - 1], action) or action >> 2 == trial[level - 1] >> 2):
+        if level and (
+            is_legal(tables[level - 1], action) or card_of(action) == card_of(trial[level - 1])
+        ):
             continue
         tables[level + 1] = tables[level]
         play(tables[level + 1], history, action, SIMULATED)
@@ -143,7 +164,7 @@ def _best_line(tables: Tables, history: History, trial: Line, line: Line) -> tup
             length, best = level + 1, rating
             for step in range(length):
                 line[step] = trial[step]
-        goes_on = not tables[level + 1].outcome and not _turns_up(tables[level], action >> 2)
+        goes_on = not tables[level + 1].outcome and not _turns_up(tables[level], card_of(action))
         if goes_on and level + 1 < LONGEST:
             level += 1
             trial[level] = -1
@@ -153,7 +174,7 @@ def _best_line(tables: Tables, history: History, trial: Line, line: Line) -> tup
 @kernel
 def _worth_a_peek(table: Table, action: int) -> int:
     """Where two cards want the same place, one of them that covers an unseen card, or -1."""
-    way, card = action & 3, action >> 2
+    way, card = way_of(action), card_of(action)
     if way == TO_FOUNDATION or not _turns_up(table, card):
         return -1
     rivals, unknown, cards = 0, -1, table.legal[way]
@@ -164,7 +185,7 @@ def _worth_a_peek(table: Table, action: int) -> int:
         if same_place and _turns_up(table, other):
             rivals += 1
             if not table.seen >> _card_below(table, other) & 1:
-                unknown = 4 * other + way
+                unknown = action_for(other, way)
     return unknown if rivals > 1 else -1
 
 
@@ -177,7 +198,7 @@ def choose(
     `tables` has LONGEST + 1 rows whose rules allow stock moves, and `trial` is scratch.
     """
     table = tables[0]
-    imagine(table, history, obs, 0)
+    determinize(table, history, obs, 0)
     length, rating = _best_line(tables, history, trial, line)
     if not talon_is_seen(table):
         opening = count(table.seen) == 7 + 4 * table.aces_up

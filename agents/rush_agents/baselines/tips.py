@@ -7,12 +7,10 @@ import numpy as np
 
 from rush_agents.agent import Agent
 from rush_agents.baselines.lines import LONGEST, choose
-from rush_env.engine.features import CARD, CARD_WIDTH, OBSERVATION_SIZE
-from rush_env.engine.state import Mask, Observation, new_tables
 from rush_env.errors import RushError
-from rush_env.moves import DRAW, END
-from rush_env.observation import checked_observation
-from rush_env.options import Options
+from rush_env.fronts.engine import CARD, CARD_WIDTH, OBSERVATION_SIZE, Mask, Observation, new_tables
+from rush_env.fronts.games import checked_observation
+from rush_env.fronts.rules import DRAW, END, Options, card_of
 
 
 class Tips(Agent):
@@ -22,8 +20,13 @@ class Tips(Agent):
 
     def __init__(self, mode: str = "draw3", **options: Any) -> None:
         super().__init__(mode, **options)
-        in_its_head = {**self.env_options, "stock_moves": True, "undo_limit": 0, "max_steps": None}
-        self._tables, history = new_tables(Options.of(mode, **in_its_head), LONGEST + 1)
+        search_options = {
+            **self.env_options,
+            "stock_moves": True,
+            "undo_limit": 0,
+            "max_steps": None,
+        }
+        self._tables, history = new_tables(Options.of(mode, **search_options), LONGEST + 1)
         self._history = history[0]
         self._trial, self._line = np.zeros((2, LONGEST), np.int64)
         self.reset()
@@ -34,11 +37,11 @@ class Tips(Agent):
 
     def act(self, obs: Observation, mask: Mask) -> int:
         if not (self._plan and _is_possible(self._plan[0], obs, mask)):
-            self._plan = self._think(obs)
+            self._plan = self._make_plan(obs)
         # Without stock moves, a stock card takes its draws one by one.
         return self._plan.pop(0) if mask[self._plan[0]] else DRAW
 
-    def _think(self, obs: Observation) -> list[int]:
+    def _make_plan(self, obs: Observation) -> list[int]:
         obs = np.ascontiguousarray(obs, np.float32)
         if not self._checked or obs.shape != (OBSERVATION_SIZE,):
             mode = checked_observation(obs)[1]
@@ -51,5 +54,5 @@ class Tips(Agent):
 
 
 def _is_possible(action: int, obs: Observation, mask: Mask) -> bool:
-    in_reach = action < DRAW and obs[(action >> 2) * CARD_WIDTH + CARD.reachable]
+    in_reach = action < DRAW and obs[card_of(action) * CARD_WIDTH + CARD.reachable]
     return bool(mask[action] or in_reach)

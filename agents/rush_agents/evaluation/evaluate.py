@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from rush_agents import registry
 from rush_agents.agent import Agent
+from rush_agents.evaluation.agent_run import AgentRun
 from rush_agents.evaluation.deals import Deals, chosen_deals
-from rush_agents.evaluation.entry import Entry
-from rush_agents.evaluation.play import Player, Recipe, Share
+from rush_agents.evaluation.play import AgentSpec, BatchPlayer, GameBatch
 from rush_agents.evaluation.replays import distinct
 from rush_agents.evaluation.report import Report
 from rush_agents.evaluation.result import Result
@@ -22,9 +22,8 @@ from rush_agents.evaluation.storage import checked_run_seed
 from rush_agents.workers import WorkerDiedError, run_tasks
 from rush_env.errors import RushError
 from rush_env.files import PathLike, check_writable
-from rush_env.game import Game
-from rush_env.modes import MODES, get_mode
-from rush_env.options import whole_number
+from rush_env.fronts.games import Game
+from rush_env.fronts.rules import MODES, get_mode, whole_number
 
 Progress = Callable[[int, int, str], object]
 
@@ -68,17 +67,17 @@ def evaluate(
     if isinstance(deals, Iterator):
         deals = list(deals)
     sources = _named(agents)
-    entries: list[Entry] = []
+    runs: list[AgentRun] = []
     for one in _modes(mode, sources.values()):
-        rivals = [_enter(name, source, one, options, seed) for name, source in sources.items()]
-        winnable_only = any(entry.options.winnable_only for entry in rivals)
+        rivals = [_agent_run(name, source, one, options, seed) for name, source in sources.items()]
+        winnable_only = any(run.options.winnable_only for run in rivals)
         chosen = chosen_deals(deals, split, one, winnable_only)
-        for entry in rivals:
-            entry.expect(chosen)
-        entries += rivals
+        for run in rivals:
+            run.expect(chosen)
+        runs += rivals
     if resume:
-        _resume(entries, out)
-    report = _Run(entries, seed, out, progress).finish(workers, ray)
+        _resume(runs, out)
+    report = _Evaluation(runs, seed, out, progress).finish(workers, ray)
     for result in report:
         if result.errors:
             warnings.warn(failure_summary(result), AgentFailedWarning, stacklevel=2)
@@ -120,7 +119,7 @@ def _modes(mode: str | Sequence[str] | None, sources: Iterable[Any]) -> list[str
     return list(dict.fromkeys(get_mode(name).name for name in names))
 
 
-def _enter(name: str, source: Any, mode: str, options: dict[str, Any], seed: int) -> Entry:
+def _agent_run(name: str, source: Any, mode: str, options: dict[str, Any], seed: int) -> AgentRun:
     """Workers get weights as they are now, and make for themselves what a class makes."""
     agent = registry.load(source, mode, **options)
     is_text = isinstance(source, str | os.PathLike)
@@ -128,13 +127,13 @@ def _enter(name: str, source: Any, mode: str, options: dict[str, Any], seed: int
         source = agent if os.path.exists(source) else registry.resolve(source)
     elif not is_text and not callable(source):
         source = agent
-    return Entry(name, agent, Recipe(source, mode, options), seed)
+    return AgentRun(name, agent, AgentSpec(source, mode, options), seed)
 
 
-def _resume(entries: list[Entry], out: PathLike | None) -> None:
+def _resume(runs: list[AgentRun], out: PathLike | None) -> None:
     if out is None:
         raise RushError("resuming needs the file that the report is written to")
-    by_name = {(entry.name, entry.options.mode): entry for entry in entries}
+    by_name = {(run.name, run.options.mode): run for run in runs}
     for earlier in Report.load(out) if os.path.exists(out) else ():
         if (earlier.agent, earlier.mode) not in by_name:
             raise RushError(
@@ -149,90 +148,90 @@ def _compile_engine() -> None:
     game.play(game.legal_moves()[0])
 
 
-class _Run:
+class _Evaluation:
     def __init__(
-        self, entries: list[Entry], seed: int, out: PathLike | None, progress: Progress | None
+        self, runs: list[AgentRun], seed: int, out: PathLike | None, progress: Progress | None
     ) -> None:
-        self._entries, self._seed, self._out, self._progress = entries, seed, out, progress
+        self._runs, self._seed, self._out, self._progress = runs, seed, out, progress
         self._saved_at = time.monotonic()
         if out is not None:
             check_writable(out)
 
     def finish(self, workers: int | None, ray: str | None) -> Report:
         try:
-            self._tell(self._entries[0])
+            self._tell(self._runs[0])
             # One thread, as in a worker: the same arithmetic, and no CPU spent on spinning.
             with threadpool_limits(1):
                 if ray is None and workers != 1:
                     _compile_engine()
-                    self._play(self._first_shares(every_agent=workers is None), 1, None)
+                    self._play(self._first_batches(every_agent=workers is None), 1, None)
                     if workers is None and self._seconds_left() < _WORTH_WORKERS_SECONDS:
                         workers = 1
-                self._play(self._all_shares(), workers, ray)
+                self._play(self._all_batches(), workers, ray)
         except BaseException as error:
             vars(error)["report"] = self._save()
             error.add_note("The finished games are in this exception's `report`.")
             raise
         return self._save()
 
-    def _first_shares(self, every_agent: bool) -> Iterator[Share]:
-        """A taste of each agent, played here: it compiles kernels once, and shows the pace."""
-        tasted = set()
-        for number, entry in enumerate(self._entries):
-            runs_here = every_agent or entry.is_ours
-            if runs_here and entry.name not in tasted and entry.done < entry.asked:
-                tasted.add(entry.name)
-                yield Share(number, next(entry.shares()))
+    def _first_batches(self, every_agent: bool) -> Iterator[GameBatch]:
+        """One batch of each agent, played here: it compiles kernels once, and shows the pace."""
+        sampled = set()
+        for number, run in enumerate(self._runs):
+            runs_here = every_agent or run.is_ours
+            if runs_here and run.name not in sampled and run.done < run.asked:
+                sampled.add(run.name)
+                yield GameBatch(number, next(run.batches()))
 
-    def _all_shares(self) -> Iterator[Share]:
-        for number, entry in enumerate(self._entries):
-            yield from map(Share, itertools.repeat(number), entry.shares())
+    def _all_batches(self) -> Iterator[GameBatch]:
+        for number, run in enumerate(self._runs):
+            yield from map(GameBatch, itertools.repeat(number), run.batches())
 
     def _seconds_left(self) -> float:
-        pace = {entry.name: entry.seconds_a_game for entry in self._entries if entry.seconds_a_game}
-        return sum((entry.asked - entry.done) * pace.get(entry.name, 0) for entry in self._entries)
+        pace = {run.name: run.seconds_a_game for run in self._runs if run.seconds_a_game}
+        return sum((run.asked - run.done) * pace.get(run.name, 0) for run in self._runs)
 
-    def _play(self, shares: Iterator[Share], workers: int | None, ray: str | None) -> None:
-        out_now: dict[int, Share] = {}
+    def _play(self, batches: Iterator[GameBatch], workers: int | None, ray: str | None) -> None:
+        out_now: dict[int, GameBatch] = {}
 
-        def handed_out() -> Iterator[Share]:
-            for index, share in enumerate(shares):
-                out_now[index] = share
-                yield share
+        def handed_out() -> Iterator[GameBatch]:
+            for index, batch in enumerate(batches):
+                out_now[index] = batch
+                yield batch
 
-        player = Player([entry.recipe for entry in self._entries], self._seed)
+        player = BatchPlayer([run.spec for run in self._runs], self._seed)
         try:
             with contextlib.closing(
                 run_tasks(player, handed_out(), workers=workers, ray=ray)
             ) as finished:
-                for index, returns in finished:
-                    entry = self._entries[out_now.pop(index).recipe]
-                    entry.add(returns)
-                    if returns.interrupted:
+                for index, result in finished:
+                    run = self._runs[out_now.pop(index).spec]
+                    run.add(result)
+                    if result.interrupted:
                         raise KeyboardInterrupt
-                    self._tell(entry)
+                    self._tell(run)
                     if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS and self._out:
                         self._save()
         except WorkerDiedError as error:
             raise self._blame(out_now[error.index]) from error
 
-    def _blame(self, share: Share) -> RushError:
-        entry = self._entries[share.recipe]
-        names = [str(d) if isinstance(d, int) else f"#{at}" for at, d in share.deals.items()]
+    def _blame(self, batch: GameBatch) -> RushError:
+        run = self._runs[batch.spec]
+        names = [str(d) if isinstance(d, int) else f"#{at}" for at, d in batch.deals.items()]
         deals = f"deal {names[0]}" if len(names) == 1 else f"deals {names[0]} to {names[-1]}"
         return RushError(
-            f"{entry.name} killed its worker each time that it played {entry.options.mode} "
+            f"{run.name} killed its worker each time that it played {run.options.mode} "
             f"{deals}: a crash, or too little memory"
         )
 
-    def _tell(self, entry: Entry) -> None:
+    def _tell(self, run: AgentRun) -> None:
         if self._progress:
-            done = sum(other.done for other in self._entries)
-            total = sum(other.asked for other in self._entries)
-            self._progress(done, total, f"{entry.name}, {entry.options.mode}")
+            done = sum(other.done for other in self._runs)
+            total = sum(other.asked for other in self._runs)
+            self._progress(done, total, f"{run.name}, {run.options.mode}")
 
     def _save(self) -> Report:
-        report = Report(entry.result() for entry in self._entries if entry.done)
+        report = Report(run.result() for run in self._runs if run.done)
         if self._out is not None and report:
             try:
                 report.save(self._out)

@@ -1,4 +1,4 @@
-"""Play a share of an evaluation's games. This is the part that runs in the workers."""
+"""Play a batch of an evaluation's games. This is the part that runs in the workers."""
 
 import contextlib
 import random
@@ -12,14 +12,12 @@ from rush_agents.agent import Agent, game_seed
 from rush_agents.evaluation.rows import Played, row_of
 from rush_agents.evaluation.stopwatch import cpu_time, wall_time
 from rush_agents.registry import describe, load
-from rush_env.deal import Deal
-from rush_env.engine.step import SIMULATED
 from rush_env.errors import RushError
-from rush_env.game import Game
-from rush_env.moves import action_number
+from rush_env.fronts.games import Deal, Game, observe, play_action
+from rush_env.fronts.rules import action_number
 
 
-class Recipe(NamedTuple):
+class AgentSpec(NamedTuple):
     """The arguments of `load`."""
 
     source: Any
@@ -27,70 +25,70 @@ class Recipe(NamedTuple):
     options: dict[str, Any]
 
 
-class Share(NamedTuple):
-    """Some deals for one recipe, by their position."""
+class GameBatch(NamedTuple):
+    """Some deals for one agent, by their position."""
 
-    recipe: int
+    spec: int
     deals: dict[int, int | Deal]
 
 
-class Returns(NamedTuple):
+class BatchResult(NamedTuple):
     games: dict[int, Played]
     seconds: float
     interrupted: bool
 
 
-class Player:
+class BatchPlayer:
     """The function that workers run. It keeps one agent loaded at a time."""
 
-    def __init__(self, recipes: Sequence[Recipe], seed: int) -> None:
-        self._recipes, self._seed = recipes, seed
+    def __init__(self, specs: Sequence[AgentSpec], seed: int) -> None:
+        self._specs, self._seed = specs, seed
         self._loaded: dict[int, Agent] = {}
 
-    def __call__(self, share: Share) -> Returns:
-        if share.recipe not in self._loaded:
-            source, mode, options = self._recipes[share.recipe]
-            self._loaded = {share.recipe: load(source, mode, **options)}
-        agent = self._loaded[share.recipe]
+    def __call__(self, batch: GameBatch) -> BatchResult:
+        if batch.spec not in self._loaded:
+            source, mode, options = self._specs[batch.spec]
+            self._loaded = {batch.spec: load(source, mode, **options)}
+        agent = self._loaded[batch.spec]
         play = _play_together if hasattr(agent, "act_batch") else _play_in_turn
         games: dict[int, Played] = {}
         start, interrupted = wall_time(), False
         try:
             with _keeping_global_generators():
-                games.update(play(agent, share.deals, self._seed))
+                games.update(play(agent, batch.deals, self._seed))
         except KeyboardInterrupt:
             interrupted = True
-        return Returns(games, wall_time() - start, interrupted)
+        return BatchResult(games, wall_time() - start, interrupted)
 
 
-class _Seat:
+class _Episode:
     """One game, with what its agent sees and has done."""
 
     def __init__(self, agent: Agent, deal: int | Deal) -> None:
         self.game = Game(deal, agent.mode, **agent.env_options)
         self.actions = bytearray()
         self.error: str | None = None
-        self._look()
+        self._observe()
 
-    def _look(self) -> None:
-        self.obs, self.mask, (*_, outcome) = self.game._observe()
+    def _observe(self) -> None:
+        self.obs, self.mask, (*_, outcome) = observe(self.game)
         self.over = bool(outcome)
 
     def play(self, action: Any) -> None:
         try:
             number = action_number(action)
-            self.game._play(number, SIMULATED)
+            play_action(self.game, number)
         except RushError as error:
             self.fail(str(error))
         else:
             self.actions.append(number)
-            self._look()
+            self._observe()
 
     def fail(self, error: str) -> None:
         self.error, self.over = sys.intern(error), True
 
     @contextlib.contextmanager
-    def at_the_agents_risk(self) -> Iterator[None]:
+    def failing_on_error(self) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -111,55 +109,58 @@ def _play_in_turn(
     agent: Agent, deals: dict[int, int | Deal], seed: int
 ) -> Iterator[tuple[int, Played]]:
     for position, deal in deals.items():
-        seat = _Seat(agent, deal)
+        episode = _Episode(agent, deal)
         start = cpu_time()
-        with seat.at_the_agents_risk():
-            _begin(agent, game_seed(seed, seat.obs))
-            while not seat.over:
-                seat.play(agent.act(seat.obs, seat.mask))
-        yield position, seat.played(position, cpu_time() - start)
+        with episode.failing_on_error():
+            _begin(agent, game_seed(seed, episode.obs))
+            while not episode.over:
+                episode.play(agent.act(episode.obs, episode.mask))
+        yield position, episode.played(position, cpu_time() - start)
 
 
 def _play_together(
     agent: Agent, deals: dict[int, int | Deal], seed: int
 ) -> Iterator[tuple[int, Played]]:
     """Every game to its end, and none reported before: the first to finish are no fair sample."""
-    seats = [_Seat(agent, deal) for deal in deals.values()]
+    episodes = [_Episode(agent, deal) for deal in deals.values()]
     start = cpu_time()
-    with seats[0].at_the_agents_risk():
-        _begin(agent, game_seed(seed, seats[0].obs))
-    if seats[0].error:
-        for seat in seats:
-            seat.fail(seats[0].error)
-    while live := [seat for seat in seats if not seat.over]:
+    with episodes[0].failing_on_error():
+        _begin(agent, game_seed(seed, episodes[0].obs))
+    if episodes[0].error:
+        for episode in episodes:
+            episode.fail(episodes[0].error)
+    while live := [episode for episode in episodes if not episode.over]:
         _step_together(agent, live)
-    each = (cpu_time() - start) / len(seats)
-    for position, seat in zip(deals, seats, strict=True):
-        yield position, seat.played(position, each)
+    each = (cpu_time() - start) / len(episodes)
+    for position, episode in zip(deals, episodes, strict=True):
+        yield position, episode.played(position, each)
 
 
-def _step_together(agent: Agent, seats: list[_Seat]) -> None:
+def _step_together(agent: Agent, episodes: list[_Episode]) -> None:
     try:
-        actions = _ask_together(agent, seats)
+        actions = _ask_together(agent, episodes)
     except (Exception, SystemExit) as error:
         fault = _fault(error)
         # Ask again one by one, so that only the games at fault are given up.
-        for seat in seats:
-            with seat.at_the_agents_risk():
-                seat.play(*_ask_together(agent, [seat]))
-        if not any(seat.error for seat in seats):
-            for seat in seats:
-                if not seat.over:
-                    seat.fail(fault)
+        for episode in episodes:
+            with episode.failing_on_error():
+                episode.play(*_ask_together(agent, [episode]))
+        if not any(episode.error for episode in episodes):
+            for episode in episodes:
+                if not episode.over:
+                    episode.fail(fault)
         return
-    for seat, action in zip(seats, actions, strict=True):
-        seat.play(action)
+    for episode, action in zip(episodes, actions, strict=True):
+        episode.play(action)
 
 
-def _ask_together(agent: Any, seats: list[_Seat]) -> list[Any]:
-    obs, masks = np.array([seat.obs for seat in seats]), np.array([seat.mask for seat in seats])
+def _ask_together(agent: Any, episodes: list[_Episode]) -> list[Any]:
+    obs, masks = (
+        np.array([episode.obs for episode in episodes]),
+        np.array([episode.mask for episode in episodes]),
+    )
     actions = np.asarray(agent.act_batch(obs, masks))
-    if actions.shape != (len(seats),):
+    if actions.shape != (len(episodes),):
         raise RushError(f"act_batch must return one action a game, not shape {actions.shape}")
     return list(actions.tolist())
 

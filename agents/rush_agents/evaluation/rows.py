@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rush_env.engine.state import SCORE_PARTS
-from rush_env.game import Game
+from rush_env.fronts.engine import SCORE_PARTS
+from rush_env.fronts.games import Game, steps_of
 
 FAILED = "failed"  # the outcome of a game whose agent threw, or returned nonsense
 
@@ -43,7 +43,7 @@ def row_of(game: Game, position: int, cpu_seconds: float) -> tuple[int | float |
         *game.score_parts,
         sum(game.foundations),
         round(limit - game.seconds_left, 3) if limit else np.nan,
-        len(game._steps),
+        len(steps_of(game)),
         game.resets,
         game.undos,
         game.misclicks,

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rush_agents.evaluation.result import SEES_HIDDEN_CARDS, Difference, Result, difference
-from rush_env.deal import Deal
-from rush_env.modes import MODES
-from rush_env.splits import SPLITS
+from rush_env.fronts.games import Deal
+from rush_env.fronts.rules import MODES, SPLITS
 
 _ALL_PAIRS_UP_TO = 6
 

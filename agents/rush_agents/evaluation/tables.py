@@ -11,7 +11,7 @@ from rich.text import Text
 from rush_agents.evaluation.intervals import Estimate
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.standings import Standing, standings
-from rush_env.engine.state import SCORE_PARTS
+from rush_env.fronts.engine import SCORE_PARTS
 
 
 def tables(results: Iterable[Result]) -> Iterator[RenderableType]:

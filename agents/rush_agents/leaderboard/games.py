@@ -13,7 +13,7 @@ from rush_env import CLASSIC, MODES
 _CLASSIC_AGENTS = tuple(name for name in SHIPPED if name != "planner")
 
 
-class Board(NamedTuple):
+class Leaderboard(NamedTuple):
     """`rush` has the real game in each mode; `classic` has classic draw-3 Klondike."""
 
     rush: Report
@@ -35,7 +35,7 @@ def play(
     workers: int | None,
     ray: str | None,
     progress: Progress,
-) -> Board:
+) -> Leaderboard:
     reports: dict[bool, list[Report]] = {False: [], True: []}
     for agent, mode, classic in _contests():
         options: dict[str, Any] = dict(CLASSIC) if classic else {}
@@ -51,4 +51,4 @@ def play(
             **options,
         )
         reports[classic].append(report)
-    return Board(Report.merge(reports[False]), Report.merge(reports[True]))
+    return Leaderboard(Report.merge(reports[False]), Report.merge(reports[True]))

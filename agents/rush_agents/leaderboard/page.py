@@ -10,18 +10,18 @@ from pathlib import Path
 from rush_agents.evaluation.intervals import Estimate
 from rush_agents.evaluation.result import difference
 from rush_agents.evaluation.standings import Standing, standings
-from rush_agents.leaderboard.games import Board
-from rush_env.modes import get_mode
+from rush_agents.leaderboard.games import Leaderboard
+from rush_env.fronts.rules import get_mode
 
 
-def page(board: Board, command: str) -> str:
+def page(leaderboard: Leaderboard, command: str) -> str:
     template = Path(__file__).with_name("template.md").read_text(encoding="utf-8")
-    (classic,) = standings(board.classic)
+    (classic,) = standings(leaderboard.classic)
     return string.Template(template).substitute(
         command=command,
         processor=processor(),
-        deals=f"{board.rush.results[0].asked:,}",
-        modes="\n\n".join(map(_mode_section, standings(board.rush))),
+        deals=f"{leaderboard.rush.results[0].asked:,}",
+        modes="\n\n".join(map(_mode_section, standings(leaderboard.rush))),
         classic_deals=f"{classic.results[0].asked:,}",
         classic=_classic_table(classic),
     )

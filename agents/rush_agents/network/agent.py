@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from rush_agents.agent import Agent
 from rush_agents.network.inference import Network, network_of
 from rush_agents.network.weights import Weights, load_weights, shipped_weights
-from rush_env.engine.batch import Integers
-from rush_env.engine.state import Mask, Observation
 from rush_env.files import PathLike
-from rush_env.options import Options
+from rush_env.fronts.engine import Integers, Mask, Observation
+from rush_env.fronts.rules import Options
 
 # A network plays on with these as it was trained: they change what it sees or may do.
-_HABITS = ("stock_moves", "thoughtful", "undo_limit")
+_KEPT_OPTIONS = ("stock_moves", "thoughtful", "undo_limit")
 
 
 class NetworkAgent(Agent):
@@ -42,15 +41,15 @@ class Pretrained(NetworkAgent):
 
     def __init__(self, mode: str = "draw3", **options: Any) -> None:
         weights = shipped_weights(mode)
-        super().__init__(network_of(weights), mode, _habits(weights.options) | options)
+        super().__init__(network_of(weights), mode, _kept_options(weights.options) | options)
 
 
-def _habits(trained: Options) -> dict[str, Any]:
-    return {name: value for name, value in trained.changed().items() if name in _HABITS}
+def _kept_options(trained: Options) -> dict[str, Any]:
+    return {name: value for name, value in trained.changed().items() if name in _KEPT_OPTIONS}
 
 
 def from_weights(weights: Weights, mode: str, **options: Any) -> NetworkAgent:
-    return NetworkAgent(network_of(weights), mode, _habits(weights.options) | options)
+    return NetworkAgent(network_of(weights), mode, _kept_options(weights.options) | options)
 
 
 def load_run(path: PathLike, mode: str = "draw3", **options: Any) -> NetworkAgent:
@@ -63,4 +62,4 @@ def from_model(model: Any, mode: str = "draw3", **options: Any) -> NetworkAgent:
     from rush_agents.network.models import network_of_model, options_of_model
 
     network = network_of_model(model)
-    return NetworkAgent(network, mode, _habits(options_of_model(model)) | options)
+    return NetworkAgent(network, mode, _kept_options(options_of_model(model)) | options)

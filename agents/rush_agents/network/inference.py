@@ -6,13 +6,17 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_agents.network.choices import Choices, checked_batch, choices_of_observations
-from rush_agents.network.layout import MOVE_SCALES, TABLE_SCALES
 from rush_agents.network.tensorfile import Tensors
 from rush_agents.network.weights import VALUE_UNIT, Weights
-from rush_env.engine.batch import Integers
-from rush_env.engine.jit import kernel
-from rush_env.moves import NUM_ACTIONS
+from rush_env.fronts.assist import (
+    MOVE_SCALES,
+    TABLE_SCALES,
+    Choices,
+    checked_batch,
+    choices_of_observations,
+)
+from rush_env.fronts.engine import Integers, kernel
+from rush_env.fronts.rules import NUM_ACTIONS
 
 Floats = NDArray[np.float32]
 

@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from rush_agents.network.choices import checked_batch
 from rush_agents.network.inference import Mlp, MoveScorer, Network, relu
 from rush_agents.network.policy import MoveScorerPolicy
 from rush_agents.network.tensorfile import Tensors
-from rush_env.engine.batch import Integers
-from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.errors import RushError
-from rush_env.moves import NUM_ACTIONS
-from rush_env.options import Options
+from rush_env.fronts.assist import checked_batch
+from rush_env.fronts.engine import OBSERVATION_SIZE, Integers
+from rush_env.fronts.rules import NUM_ACTIONS, Options
 
 _ACTIVATIONS: dict[type, Any] = {torch.nn.Tanh: np.tanh, torch.nn.ReLU: relu}
 

@@ -5,13 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rush_agents.network.choices import Choices, choices_of_observations
-from rush_agents.network.layout import MOVE_SCALES, MOVE_WIDTH, TABLE_SCALES, TABLE_WIDTH
 from rush_agents.network.weights import MAX_WIDTH, VALUE_UNIT
-from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.errors import RushError, needs_extra
-from rush_env.moves import NUM_ACTIONS
-from rush_env.options import whole_number
+from rush_env.fronts.assist import (
+    MOVE_SCALES,
+    MOVE_WIDTH,
+    TABLE_SCALES,
+    TABLE_WIDTH,
+    Choices,
+    choices_of_observations,
+)
+from rush_env.fronts.engine import OBSERVATION_SIZE
+from rush_env.fronts.rules import NUM_ACTIONS, whole_number
 
 with needs_extra("train", "MoveScorerPolicy"):
     import torch

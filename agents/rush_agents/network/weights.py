@@ -4,21 +4,19 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rush_agents.network.layout import MOVE_WIDTH, TABLE_WIDTH
 from rush_agents.network.tensorfile import Tensors, read_tensors, write_tensors
-from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_versioned, write_text
-from rush_env.modes import get_mode
-from rush_env.moves import NUM_ACTIONS
-from rush_env.options import Options, stored_options, whole_number
+from rush_env.fronts.assist import MOVE_WIDTH, TABLE_WIDTH
+from rush_env.fronts.engine import OBSERVATION_SIZE
+from rush_env.fronts.rules import NUM_ACTIONS, Options, get_mode, stored_options, whole_number
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
 DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"
 NETWORKS = ("move-scorer", "mlp")
 MAX_WIDTH = 4096
 VALUE_UNIT = 400.0  # points; the networks' values are in this unit
-_SHIPPED = Path(__file__).parent.parent / "weights"
+SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
 
 
 class Weights(NamedTuple):
@@ -88,4 +86,4 @@ def load_weights(path: PathLike) -> Weights:
 
 
 def shipped_weights(mode: str) -> Weights:
-    return load_weights(_SHIPPED / get_mode(mode).name)
+    return load_weights(SHIPPED_FOLDER / get_mode(mode).name)

@@ -5,15 +5,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.search.judge import Weights, finish, rank
+from rush_agents.search.heuristic import Heuristic, estimate_cost, finish
 from rush_agents.search.nodes import NODE, Node, Nodes, steps_left
 from rush_agents.search.steps import find_steps, new_scratch
-from rush_env.engine.jit import kernel
-from rush_env.engine.state import Table
-from rush_env.solver.line import Line, append, new_line
-from rush_env.solver.position import LAYOUT, UP, position_of
-from rush_env.solver.pruning import is_dead
-from rush_env.solver.visited import Visited, find_row, next_stamp, rows_for
+from rush_env.fronts.engine import Table, kernel
+from rush_env.fronts.solver import (
+    LAYOUT,
+    UP,
+    Line,
+    TranspositionTable,
+    append,
+    bit_of,
+    find_row,
+    is_dead,
+    new_line,
+    next_stamp,
+    position_of,
+    rows_for,
+)
 
 # What a search is for: a look at an unseen card, a clear, or the best score that it can end with.
 LOOK, CLEAR, SCORE = range(3)
@@ -23,13 +32,13 @@ _SPARE = 256  # rows in a layer for sources and leaves
 _ROW_BITS = 24
 
 
-class Aim(NamedTuple):
+class Objective(NamedTuple):
     goal: int
-    weights: Weights
+    heuristic: Heuristic
     width: int
     unseen: int  # turning up one of these ends a line
-    bound: float  # nodes of a worse rank are dropped
-    slack: float  # a look lowers the bound to its own rank plus this
+    bound: float  # nodes of a worse cost are dropped
+    slack: float  # a look lowers the bound to its own cost plus this
 
 
 _STATE = np.dtype(
@@ -50,7 +59,7 @@ class Beam(NamedTuple):
     kept: Nodes  # every node that was taken from the pool
     pool: Nodes  # the next layer
     heap: NDArray[np.int64]
-    visited: Visited
+    transpositions: TranspositionTable
     prepared: Nodes
     steps: Nodes
     moves: Line
@@ -73,8 +82,8 @@ def new_beam(width: int) -> Beam:
 
 
 @kernel
-def is_look(aim: Aim, node: Node) -> bool:
-    return bool(node.face_up & aim.unseen)
+def is_look(objective: Objective, node: Node) -> bool:
+    return bool(node.face_up & objective.unseen)
 
 
 @kernel
@@ -83,13 +92,13 @@ def _add(beam: Beam, node: Node) -> None:
     state = beam.state[0]
     key = (node.face_up * 0x2545F4914F6CDD1D ^ node.home) * 0x5851F42D4C957F2D ^ node.talon
     key = key * 0x2545F4914F6CDD1D ^ node.locked ^ node.waste << 52
-    row = find_row(beam.visited, state.rows, state.stamp, key)
-    held = (beam.visited[row, 1] & (1 << _ROW_BITS) - 1) - 1
+    row = find_row(beam.transpositions, state.rows, state.stamp, key)
+    held = (beam.transpositions[row, 1] & (1 << _ROW_BITS) - 1) - 1
     if held < 0:
         beam.pool[state.pooled] = node
         state.pooled += 1
-        beam.visited[row, 1] |= state.pooled
-    elif node.rank < beam.pool[held].rank:
+        beam.transpositions[row, 1] |= state.pooled
+    elif node.cost < beam.pool[held].cost:
         node.pinned |= beam.pool[held].pinned
         beam.pool[held] = node
 
@@ -107,24 +116,24 @@ def _sift(heap: NDArray[np.int64], size: int, index: int) -> None:
 
 
 @kernel
-def _select(beam: Beam, aim: Aim) -> None:
+def _select(beam: Beam, objective: Objective) -> None:
     """Keep the pool's sources and looks, and the best `width` of the others."""
     layout, state, heap = beam.layouts[0], beam.state[0], beam.heap
-    size, room = state.pooled, aim.width
+    size, room = state.pooled, objective.width
     for row in range(size):
-        heap[row] = int(beam.pool[row].rank * 256) << _ROW_BITS | row
+        heap[row] = int(beam.pool[row].cost * 256) << _ROW_BITS | row
     for index in range(size // 2 - 1, -1, -1):
         _sift(heap, size, index)
-    last = min(state.kept + aim.width + _SPARE, len(beam.kept))
+    last = min(state.kept + objective.width + _SPARE, len(beam.kept))
     while size and state.kept < last:
         node = beam.pool[heap[0] & (1 << _ROW_BITS) - 1]
         size -= 1
         heap[0] = heap[size]
         _sift(heap, size if room else 0, 0)
-        if node.rank > state.bound:
+        if node.cost > state.bound:
             continue
-        if not (node.pinned or is_look(aim, node)):
-            if not room or (aim.goal == CLEAR and is_dead(layout, position_of(node))):
+        if not (node.pinned or is_look(objective, node)):
+            if not room or (objective.goal == CLEAR and is_dead(layout, position_of(node))):
                 continue
             room -= 1
         beam.kept[state.kept] = node
@@ -132,12 +141,12 @@ def _select(beam: Beam, aim: Aim) -> None:
 
 
 @kernel
-def _judge(beam: Beam, rules: Table, aim: Aim, row: int) -> None:
+def _note_if_best(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
     """Note a kept node if it is the best end of a line so far."""
     layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
-    if aim.goal == LOOK:
-        value = -node.rank if is_look(aim, node) else -np.inf
-    elif aim.goal == CLEAR and steps_left(layout, node):
+    if objective.goal == LOOK:
+        value = -node.cost if is_look(objective, node) else -np.inf
+    elif objective.goal == CLEAR and steps_left(layout, node):
         value = -np.inf
     else:
         beam.prepared[0], beam.moves[0] = node, 0
@@ -147,53 +156,53 @@ def _judge(beam: Beam, rules: Table, aim: Aim, row: int) -> None:
 
 
 @kernel
-def _expand(beam: Beam, rules: Table, aim: Aim, row: int) -> None:
+def _expand(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
     layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
     beam.prepared[0] = node
     for step in beam.steps[: find_steps(rules, layout, beam.prepared, beam.steps)]:
         known = node.known_ups if step.move & UP else node.known_places
-        if step.ms > rules.ms_left or (is_look(aim, step) and known >> (step.move & 63) & 1):
+        if step.ms > rules.ms_left or (is_look(objective, step) and known >> bit_of(step.move) & 1):
             continue
         step.parent, step.pinned = row, False
-        step.rank = rank(rules, layout, aim.weights, step)
-        if step.rank <= state.bound and state.pooled < _CHILDREN * aim.width + _SPARE:
+        step.cost = estimate_cost(rules, layout, objective.heuristic, step)
+        if step.cost <= state.bound and state.pooled < _CHILDREN * objective.width + _SPARE:
             _add(beam, step)
-            if is_look(aim, step):
-                state.bound = min(state.bound, step.rank + aim.slack)
+            if is_look(objective, step):
+                state.bound = min(state.bound, step.cost + objective.slack)
 
 
 @kernel
-def search(beam: Beam, rules: Table, aim: Aim, sources: int) -> int:
+def search(beam: Beam, rules: Table, objective: Objective, sources: int) -> int:
     """Search from the first `sources` sources. Returns the kept row that ends the best line, or -1.
 
     Sources are never dropped for want of width, so a line among them is never lost.
     """
     layout, state = beam.layouts[0], beam.state[0]
-    state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, aim.bound
-    state.rows = rows_for(_CHILDREN * aim.width + _SPARE + sources)
+    state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, objective.bound
+    state.rows = rows_for(_CHILDREN * objective.width + _SPARE + sources)
     deepest = first = 0
     for index in range(sources):
         source = beam.sources[index]
         source.parent, source.pinned = -1 - index, True
-        source.rank = rank(rules, layout, aim.weights, source)
+        source.cost = estimate_cost(rules, layout, objective.heuristic, source)
         deepest = max(deepest, steps_left(layout, source))
     for layer in range(deepest, -1, -1):
-        state.stamp, state.pooled = next_stamp(beam.visited, state.stamp), 0
+        state.stamp, state.pooled = next_stamp(beam.transpositions, state.stamp), 0
         for source in beam.sources[:sources]:
             if steps_left(layout, source) == layer and source.ms <= rules.ms_left:
                 _add(beam, source)
         for row in range(first, state.kept):
-            if not is_look(aim, beam.kept[row]):
-                _expand(beam, rules, aim, row)
+            if not is_look(objective, beam.kept[row]):
+                _expand(beam, rules, objective, row)
         first = state.kept
-        _select(beam, aim)
+        _select(beam, objective)
         for row in range(first, state.kept):
-            _judge(beam, rules, aim, row)
+            _note_if_best(beam, rules, objective, row)
     return int(state.best)
 
 
 @kernel
-def read_line(beam: Beam, rules: Table, aim: Aim, row: int) -> int:
+def read_line(beam: Beam, rules: Table, objective: Objective, row: int) -> int:
     """Write the moves that end at a kept row into `beam.moves`, and return their source."""
     layout, moves, last = beam.layouts[0], beam.moves, beam.kept[row]
     moves[0] = 0
@@ -209,7 +218,7 @@ def read_line(beam: Beam, rules: Table, aim: Aim, row: int) -> int:
                     before = beam.prepared[before].parent
     for index in range(1, moves[0] // 2 + 1):
         moves[index], moves[moves[0] + 1 - index] = moves[moves[0] + 1 - index], moves[index]
-    if not is_look(aim, last):
+    if not is_look(objective, last):
         beam.prepared[0] = last
         finish(rules, layout, beam.prepared[0], moves)
     return int(-1 - beam.kept[row].parent)

@@ -5,19 +5,28 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.engine.bits import count, lowest
-from rush_env.engine.jit import kernel
-from rush_env.engine.scoring import (
-    TAKE_BACK_PENALTY,
-    TURN_UP_POINTS,
-    WASTE_POINTS,
-    foundation_points,
+from rush_env.fronts.engine import (
+    PART,
+    Table,
+    count,
+    kernel,
+    lowest,
+    move_points,
     reset_cost,
     score,
+    taps_to,
 )
-from rush_env.engine.state import Table
-from rush_env.solver.position import UP, Layout, Position, after, position_of, read_table
-from rush_env.solver.sets import from_engine
+from rush_env.fronts.solver import (
+    UP,
+    Layout,
+    Position,
+    after,
+    bit_of,
+    from_engine,
+    position_of,
+    rank_at,
+    read_table,
+)
 
 NODE = np.dtype(
     [
@@ -28,7 +37,7 @@ NODE = np.dtype(
         ("ms", "i8"),  # from now until here
         ("points", "i8"),
         ("penalties", "i8"),
-        ("rank", "f8"),  # lower is better
+        ("cost", "f8"),  # lower is better
         ("parent", "i4"),  # or -1 - i for source i
         ("resets", "i4"),
         ("waste", "i2"),
@@ -51,7 +60,7 @@ def read_node(table: Table, layout: Layout, scratch: Layout, node: Node) -> None
         node.key -= layout.leaving[lowest(cards)]
         cards &= cards - 1
     node.scored, node.known_ups, node.known_places = from_engine(table.scored), 0, 0
-    node.points, node.penalties = score(table), -table.points[3]
+    node.points, node.penalties = score(table), -table.points[PART.penalties]
     node.resets, node.waste = table.resets, table.waste
 
 
@@ -69,33 +78,31 @@ def steps_left(layout: Layout, node: Node) -> int:
 @kernel
 def _draw_to(rules: Table, node: Node, place: int) -> None:
     """Draw until the talon's card at `place`, a single bit, lies on top, and take it."""
-    size, wanted = count(node.talon), count(node.key & place - 1) + 1
-    ahead, taps = wanted - node.waste, 0
-    if ahead < 0 or (ahead % rules.draw and wanted < size):
-        taps, ahead = (size - node.waste + rules.draw - 1) // rules.draw + 1, wanted
+    wanted = count(node.key & place - 1) + 1
+    taps, resets = taps_to(rules.draw, count(node.talon), node.waste, wanted)
+    if resets:
         node.resets += 1
         node.penalties += reset_cost(rules, node.resets)
         node.points -= reset_cost(rules, node.resets)
-    node.ms += rules.tap_ms * (taps + (ahead + rules.draw - 1) // rules.draw)
+    node.ms += rules.tap_ms * taps
     node.waste = wanted - 1
-    node.points += WASTE_POINTS
 
 
 @kernel
 def advance(rules: Table, layout: Layout, node: Node, move: int) -> None:
     """Play a move. Its time leaves out a run's stepping aside to a twin, which is rare."""
-    bit = move & 63
+    bit = bit_of(move)
     card = 1 << bit
     if card & node.talon:
         _draw_to(rules, node, -layout.leaving[bit])
-    elif card & node.home:
-        node.penalties += TAKE_BACK_PENALTY
-        node.points -= TAKE_BACK_PENALTY
-    elif card & node.locked and layout.under[bit]:
-        node.points += TURN_UP_POINTS
-    if move & UP and not card & node.scored:
-        node.scored |= card
-        node.points += foundation_points(bit >> 2)
+    first_time_up = move & UP != 0 and not card & node.scored
+    turns_up = card & node.locked != 0 and layout.under[bit] != 0
+    foundations, turn_ups, waste, penalties = move_points(
+        rank_at(bit), first_time_up, turns_up, card & node.talon != 0, card & node.home != 0
+    )
+    node.points += foundations + turn_ups + waste + penalties
+    node.penalties -= penalties
+    node.scored |= card * first_time_up
     at = after(layout, position_of(node), move)
     node.face_up, node.locked, node.home, node.talon, node.reach, node.key = at
     node.ms += rules.move_ms

@@ -6,14 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.search.beam import Beam
-from rush_agents.search.mind import WORK
+from rush_agents.search.belief import WORK
 from rush_agents.search.nodes import Node
-from rush_env.engine.bits import lowest
-from rush_env.engine.imagine import imagine
-from rush_env.engine.jit import kernel
-from rush_env.engine.state import History, Observation, Tables
-from rush_env.solver.position import UP, Layout, Position, after, position_of, read_table, risers
-from rush_env.solver.search import WON, Search, advance, begin
+from rush_env.fronts.engine import History, Observation, Tables, determinize, kernel, lowest
+from rush_env.fronts.solver import (
+    UP,
+    WON,
+    Layout,
+    Position,
+    Search,
+    advance,
+    after,
+    begin,
+    bit_of,
+    position_of,
+    read_table,
+    risers,
+)
 
 Rows: TypeAlias = NDArray[np.int64]  # of a beam's kept nodes
 _SET_UP_NODES = 10  # what starting a solve costs, in nodes
@@ -24,7 +33,7 @@ def _raised(layout: Layout, node: Node) -> Position:
     """A look's position with the free cards up. The card that it turned up is only a guess."""
     at = position_of(node)
     while True:
-        cards = risers(layout, at) & ~at.locked & ~layout.under[node.move & 63]
+        cards = risers(layout, at) & ~at.locked & ~layout.under[bit_of(node.move)]
         if not cards:
             return at
         at = after(layout, at, lowest(cards) | UP)
@@ -50,7 +59,7 @@ def keep_distinct(beam: Beam, rows: Rows, most: int) -> int:
 @kernel
 def _with_turned_card(guess: Layout, layout: Layout, node: Node) -> Position:
     """A look's position with the card that `layout` has it turn up."""
-    guessed, turned = guess.under[node.move & 63], layout.under[node.move & 63]
+    guessed, turned = guess.under[bit_of(node.move)], layout.under[bit_of(node.move)]
     locked = node.locked & ~guessed | turned & ~(layout.bottoms & layout.fillers)
     face_up = node.face_up ^ guessed | turned
     return Position(face_up, locked, node.home, node.talon, node.reach, node.key)
@@ -79,7 +88,7 @@ def count_wins(
     layout, progress, samples = solver.layout[0], solver.progress[0], 0
     while effort > 0:
         samples += 1
-        imagine(tables[WORK], history[WORK], obs, seed ^ samples)
+        determinize(tables[WORK], history[WORK], obs, seed ^ samples)
         # A sample that is lost already tells the rows nothing.
         winnable = _wins(solver, read_table(tables[WORK], layout), 2 * nodes, samples)
         effort -= progress.nodes + _SET_UP_NODES

@@ -11,7 +11,7 @@ from typing import Any
 from rush_agents.network.weights import MAX_WIDTH, NETWORKS
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_text
-from rush_env.options import Options, stored_options, whole_number
+from rush_env.fronts.rules import Options, stored_options, whole_number
 
 DEFAULT_MINUTES = 3.0
 _WHOLE = {

@@ -17,8 +17,8 @@ from rush_agents.network.policy import MoveScorerPolicy
 from rush_agents.network.weights import VALUE_UNIT
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.practice import Practice
-from rush_env.envs import spaces
 from rush_env.errors import RushError
+from rush_env.fronts.assist import spaces
 
 
 class _Steps(RolloutBuffer):
@@ -114,10 +114,10 @@ class Learner(MaskablePPO):
         self.set_random_seed(seed)
         self.practice = Practice(self.config, seed)
         self._starts = np.ones(self.n_envs, np.bool_)
-        self._input = self._look()
+        self._input = self._observe_games()
 
-    def _look(self) -> tuple[Any, Any]:
-        obs, masks = self.practice.look()
+    def _observe_games(self) -> tuple[Any, Any]:
+        obs, masks = self.practice.observe()
         return obs if self.is_scorer else torch.tensor(obs, device=self.device), masks
 
     def collect(self) -> dict[str, int]:
@@ -135,7 +135,7 @@ class Learner(MaskablePPO):
                 rewards = (played.points + self.config.clear_bonus * played.cleared) / VALUE_UNIT
                 buffer.add(blank, actions, rewards, self._starts, values, log_probs)
                 buffer.inputs.append(self._input)
-                self._starts, self._input = played.over, self._look()
+                self._starts, self._input = played.over, self._observe_games()
                 totals["games"] += int(played.over.sum())
                 totals["clears"] += int(played.cleared.sum())
                 totals["score"] += int(played.scores[played.over].sum())

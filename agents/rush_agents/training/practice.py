@@ -4,21 +4,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rush_agents.network.choices import choices_of_tables, find_candidates, new_scratch
 from rush_agents.network.inference import Network
-from rush_agents.network.layout import Workspace
 from rush_agents.training.config import TrainConfig
-from rush_env.engine.batch import Flags, Integers, deal_from
-from rush_env.engine.features import OBSERVATION_SIZE
-from rush_env.engine.jit import kernel
-from rush_env.engine.moves import write_mask
-from rush_env.engine.observe import write_observation
-from rush_env.engine.state import CLEARED, PLAYING, History, Mask, Observation, Tables, new_tables
-from rush_env.engine.step import SIMULATED, play
-from rush_env.envs.dealer import new_source, seed_game
-from rush_env.moves import NUM_ACTIONS
-from rush_env.solver.bank import deal_numbers
-from rush_env.splits import SPLITS
+from rush_env.fronts.assist import (
+    Workspace,
+    choices_of_tables,
+    find_candidates,
+    new_scratch,
+    new_source,
+    seed_game,
+)
+from rush_env.fronts.engine import (
+    CLEARED,
+    OBSERVATION_SIZE,
+    PLAYING,
+    SIMULATED,
+    Flags,
+    History,
+    Integers,
+    Mask,
+    Observation,
+    Tables,
+    deal_from,
+    kernel,
+    new_tables,
+    play,
+    write_mask,
+    write_observation,
+)
+from rush_env.fronts.games import deal_numbers
+from rush_env.fronts.rules import NUM_ACTIONS, SPLITS
 
 # One forced move in so many is left to the network, so that it learns their values too.
 _FORCED_KEPT = 16
@@ -85,7 +100,7 @@ class Practice:
             seed_game(self._source, game, seed << 32 | game)
         deal_from(self.tables, self._source, np.arange(config.games))
 
-    def look(self) -> tuple[Any, Mask | None]:
+    def observe(self) -> tuple[Any, Mask | None]:
         """The policy's input, and its masks."""
         if self._config.network == "move-scorer":
             return choices_of_tables(self.tables), None

@@ -19,15 +19,15 @@ from rush_agents.training.practice import validate
 from rush_agents.training.progress import COLUMNS, LogRow, Progress, as_csv
 from rush_env.errors import RushError, needs_extra
 from rush_env.files import write_text
-from rush_env.modes import get_mode
+from rush_env.fronts.rules import get_mode
 
 with needs_extra("train", "training"):
     import torch
 
     from rush_agents.network.models import tensors_of
-    from rush_agents.training.board import Board
     from rush_agents.training.checkpoint import load_checkpoint, save_checkpoint, set_weights
     from rush_agents.training.ppo import Learner
+    from rush_agents.training.tensorboard_log import TensorBoardLog
 
 Watcher = Callable[[float, float, str], object]
 
@@ -121,7 +121,7 @@ class _Training:
         self._best = self._best or tensors_of(self.learner.policy)
         self._checkpoint()
         self._publish()
-        self._board = Board(self._out, progress.rows)
+        self._tensorboard = TensorBoardLog(self._out, progress.rows)
         # A resumed run gets deals of its own.
         entropy = np.random.SeedSequence([self._config.seed, progress.steps])
         self.learner.deal(int(entropy.generate_state(1)[0]))
@@ -183,7 +183,7 @@ class _Training:
 
     def _log(self, row: LogRow) -> None:
         self.progress.rows.append(row)
-        self._board.add(row)
+        self._tensorboard.add(row)
 
     def _checkpoint_if_due(self) -> None:
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:

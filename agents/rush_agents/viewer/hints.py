@@ -7,11 +7,8 @@ import rush_env
 from rush_agents.agent import Agent
 from rush_agents.registry import describe
 from rush_env import Game, Move
-from rush_env.replay import played
-
-
-class NoHintError(Exception):
-    """Why there is no move to suggest."""
+from rush_env.errors import NoHintError
+from rush_env.fronts.games import played
 
 
 class Hints:

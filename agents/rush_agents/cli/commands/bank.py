@@ -23,7 +23,7 @@ def bank(
 ) -> None:
     """Prove the bank of winnable deals again, and compare it with the one that is shipped."""
     from rush_agents.bank import build, parts_of, summary
-    from rush_env.solver.bank import NODES, shipped_verdicts, write_bank
+    from rush_env.fronts.games import NODES, shipped_verdicts, write_bank
 
     parts = parts_of(flags.mode_names(mode), list(NODES), first)
     with progress_bar("proving") as update:

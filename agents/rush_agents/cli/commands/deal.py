@@ -31,7 +31,7 @@ def deal(
 ) -> None:
     """Print a deal, or convert a file of deals to another format."""
     from rush_env import RushError
-    from rush_env.dealfiles.write import format_deals, format_of, write_deals
+    from rush_env.fronts.games import format_deals, format_of, write_deals
 
     if out and out.is_file():
         if Path(source).is_file() and out.samefile(source):

@@ -27,7 +27,7 @@ def leaderboard(
 
     check_writable(out)
     with progress_bar("playing") as update:
-        board = play(games, deals, classic_deals, workers, ray, update)
+        reports = play(games, deals, classic_deals, workers, ray, update)
     command = f"rush leaderboard --deals {deals} --classic-deals {classic_deals}"
-    write_text(out, page(board, command))
+    write_text(out, page(reports, command))
     note(f"Wrote {out}.")

@@ -33,10 +33,8 @@ def play(
     from rush_agents.cli.deals import one_deal
     from rush_agents.registry import load
     from rush_agents.viewer.hints import Hints
-    from rush_agents.viewer.screen import run
-    from rush_agents.viewer.showing import watch
-    from rush_agents.viewer.sitting import Sitting
-    from rush_env.render.window import has_screen
+    from rush_agents.viewer.watch import watch
+    from rush_env.render import HumanGame, has_screen, run_window
 
     if not has_screen():
         raise rush_env.RushError("there is no display to open a window on")
@@ -53,7 +51,7 @@ def play(
         rush_env.Replay.of(game, "you").save(path)
 
     try:
-        run(Sitting(game, rivals_game, adviser, on_end=save))
+        run_window(HumanGame(game, rivals_game, adviser.next_move, on_end=save))
     finally:
         if game.moves:
             save()

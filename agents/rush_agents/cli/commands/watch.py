@@ -41,21 +41,21 @@ def watch(
 ) -> None:
     """Show a replay or an agent's game: in a window, in the terminal, or as a file."""
     from rush_agents.cli.deals import one_deal
-    from rush_agents.viewer import showing
+    from rush_agents.viewer import watch as viewer
     from rush_env import RushError
-    from rush_env.render.scene import title_of
+    from rush_env.render import title_of
 
-    showing.checked_speed(speed)
+    viewer.checked_speed(speed)
     if out and terminal:
         raise RushError("choose one of --out and --terminal")
     if out:
-        showing.checked_ending(out, 1 if rival is None else 2)
+        viewer.checked_ending(out, 1 if rival is None else 2)
     elif rival is not None:
         raise RushError("two games are shown side by side in a page: add --out NAME.html")
-    sources = [showing.opened(source) for source in (player, rival) if source is not None]
-    cards = None if deal is None else one_deal(deal, mode or showing.own_mode(sources))
+    sources = [viewer.opened(source) for source in (player, rival) if source is not None]
+    cards = None if deal is None else one_deal(deal, mode or viewer.own_mode(sources))
     options = flags.rule_options(option, classic)
-    shown = showing.watch(*sources, deal=cards, mode=mode, seed=seed, **options)
+    shown = viewer.watch(*sources, deal=cards, mode=mode, seed=seed, **options)
     if out is None:
         _show(shown.replays[0], speed, terminal)
         return
@@ -69,22 +69,21 @@ def watch(
 
 def _show(replay: "Replay", speed: float, terminal: bool) -> None:
     if terminal or not _can_open_a_window():
-        from rush_agents.viewer.terminal import show_in_terminal
+        from rush_env.render import show_in_terminal
 
         show_in_terminal(replay, speed)
     else:
-        from rush_agents.viewer.playback import Playback
-        from rush_agents.viewer.screen import run
+        from rush_env.render import Playback, run_window
 
-        run(Playback(replay, speed))
+        run_window(Playback(replay, speed))
 
 
 def _can_open_a_window() -> bool:
     from rush_env.errors import MissingExtraError
 
     try:
-        from rush_env.render.window import has_screen
+        from rush_env.render import has_screen
     except MissingExtraError as error:
-        note(f"Showing the game here. {error}")
+        note(f"WatchedGames the game here. {error}")
         return False
     return has_screen()

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from rush_env import Game, Move
+from rush_env.game import Game
+from rush_env.moves import Move
 from rush_env.render.layout import (
     CARD_HEIGHT,
     CARD_WIDTH,
@@ -23,7 +24,7 @@ def covers(corner: Point, point: Point) -> bool:
     return 0 <= point[0] - corner[0] < CARD_WIDTH and 0 <= point[1] - corner[1] < CARD_HEIGHT
 
 
-class Hand(NamedTuple):
+class Drag(NamedTuple):
     """A card with those that lie on it, the point where it was pressed, and where that is now."""
 
     cards: tuple[Sprite, ...]

@@ -5,15 +5,17 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from rush_agents.viewer.hand import Hand, Point, covers
-from rush_agents.viewer.hints import Hints, NoHintError
-from rush_agents.viewer.screen import STRIP_MIDDLE, Glide, table_with_strip
-from rush_env import DRAW, END, Game, Move, Replay
+from rush_env.errors import NoHintError
+from rush_env.game import Game
+from rush_env.moves import DRAW, END, Move
 from rush_env.render import art
+from rush_env.render.drag import Drag, Point, covers
 from rush_env.render.layout import MARGIN, STOCK, WIDTH, Sprite, home
 from rush_env.render.pixels import Canvas, paint_results
 from rush_env.render.scene import Scene, deal_title, move_text, one_line, scene_of
+from rush_env.render.screen import STRIP_MIDDLE, Glide, table_with_strip
 from rush_env.render.window import pygame
+from rush_env.replay import Replay
 
 BUTTONS = {
     label: (MARGIN + 92 * place, STRIP_MIDDLE - 16, 84, 32)
@@ -30,18 +32,18 @@ _KEYS = {
 _DOUBLE_CLICK_SECONDS = 0.25
 
 
-class Sitting:
+class HumanGame:
     """The clock starts with the first frame. `on_end` is called once the game is over."""
 
     def __init__(
         self,
         game: Game,
         rival: Replay,
-        hints: Hints,
+        hint_for: Callable[[Game], Move],
         on_end: Callable[[], None],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.game, self._hints, self._on_end, self._clock = game, hints, on_end, clock
+        self.game, self._hint_for, self._on_end, self._clock = game, hint_for, on_end, clock
         self._title = deal_title(rival)
         self._rival = one_line(rival.agent), rival.game().score_parts
         self._closing = "Esc closes the window"
@@ -50,7 +52,7 @@ class Sitting:
         self._scene = scene_of(game, None, self._title)
         self._glide = Glide(self._scene, self._scene, clock())
         self._last_step: float | None = None
-        self._hand: Hand | None = None
+        self._drag: Drag | None = None
         self._clicked: tuple[int, float] | None = None
         self._ringed: set[str] = set()
         self.message = "Click or drag a card. Tap the stock to draw."
@@ -69,30 +71,30 @@ class Sitting:
             self._command(_KEYS[event.key])
         elif event.type == pygame.MOUSEBUTTONDOWN and is_left:
             self._press(point)
-        elif event.type == pygame.MOUSEMOTION and self._hand:
-            self._hand = self._hand.moved(point)
-        elif event.type == pygame.MOUSEBUTTONUP and is_left and self._hand:
-            self._hand = self._hand.moved(point)
-            self._release(self._hand)
+        elif event.type == pygame.MOUSEMOTION and self._drag:
+            self._drag = self._drag.moved(point)
+        elif event.type == pygame.MOUSEBUTTONUP and is_left and self._drag:
+            self._drag = self._drag.moved(point)
+            self._release(self._drag)
 
     def _press(self, point: Point) -> None:
         pressed = [label for label, box in BUTTONS.items() if pygame.FRect(box).collidepoint(point)]
         if pressed or covers(home(STOCK), point):
             self._command(pressed[0] if pressed else "Draw")
         else:
-            self._hand = Hand.pick(self._scene.sprites, point)
+            self._drag = Drag.pick(self._scene.sprites, point)
 
-    def _release(self, hand: Hand) -> None:
-        pile, now = hand.cards[0].pile, self._clock()
-        if not hand.dragged:
+    def _release(self, drag: Drag) -> None:
+        pile, now = drag.cards[0].pile, self._clock()
+        if not drag.dragged:
             # The second half of a double click would play the card that the first uncovered.
             last, self._clicked = self._clicked, (pile, now)
             if last and last[0] == pile and now - last[1] < _DOUBLE_CLICK_SECONDS:
-                self._hand = self._clicked = None
+                self._drag = self._clicked = None
                 return
-        move = hand.move(self.game)
+        move = drag.move(self.game)
         if move is None:
-            self.message = "That card cannot go there" if hand.dragged else "That card has no move"
+            self.message = "That card cannot go there" if drag.dragged else "That card has no move"
             self._settle(self._scene)
         else:
             self._play(move)
@@ -110,7 +112,7 @@ class Sitting:
 
     def _hint(self) -> None:
         try:
-            move = self._hints.next_move(self.game)
+            move = self._hint_for(self.game)
         except NoHintError as reason:
             self.message = str(reason)
             return
@@ -129,12 +131,12 @@ class Sitting:
     def _settle(self, scene: Scene) -> None:
         """Let go, and glide from where the cards are to `scene`."""
         start = scene._replace(sprites=self._sprites(self._scene), outcome=None)
-        self._scene, self._hand = scene, None
+        self._scene, self._drag = scene, None
         self._glide = Glide(start, scene, self._clock())
 
     def _sprites(self, scene: Scene) -> tuple[Sprite, ...]:
         sprites = tuple(s._replace(ringed=s.card in self._ringed) for s in scene.sprites)
-        return self._hand.carrying(sprites) if self._hand else sprites
+        return self._drag.carrying(sprites) if self._drag else sprites
 
     def frame(self, scale: float) -> Image.Image:
         if not self.game.over and self._elapsed() > self.game.seconds_left:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from rush_agents.viewer.screen import STRIP_MIDDLE, Glide, table_with_strip
-from rush_env import Replay
 from rush_env.render import art
 from rush_env.render.layout import HEIGHT, MARGIN, WIDTH
 from rush_env.render.motion import GLIDE_SECONDS, OPENING_SECONDS, step_seconds
 from rush_env.render.pixels import paint_results
 from rush_env.render.scene import scenes_of
+from rush_env.render.screen import STRIP_MIDDLE, Glide, table_with_strip
 from rush_env.render.window import pygame
+from rush_env.replay import Replay
 
 _KEYS = "Space: pause    ← →: step    − +: speed    Home, End    Esc: close"
 _FASTER = {pygame.K_PLUS: 2, pygame.K_EQUALS: 2, pygame.K_KP_PLUS: 2}

@@ -8,29 +8,31 @@ import numpy as np
 
 import rush_env
 from rush_agents.agent import Agent
-from rush_agents.evaluation.play import Recipe, Returns
+from rush_agents.evaluation.play import AgentSpec, BatchResult
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.rows import ROW, Played
-from rush_agents.registry import Guest
-from rush_env.deal import Deal
+from rush_agents.registry import AgentAdapter
 from rush_env.errors import RushError
-from rush_env.options import Options
+from rush_env.fronts.games import Deal
+from rush_env.fronts.rules import Options
 
 # A network's arithmetic may depend on the shape of its batch, so that never depends on the workers.
-BATCH = 128
+NETWORK_BATCH = 128
 # Others get about this much work at a time: all that Ctrl-C can lose, beside a game in progress.
-SHARE_SECONDS = 0.2
-_LARGEST_SHARE = 256
+BATCH_SECONDS = 0.2
+_LARGEST_BATCH = 256
 
 
-class Entry:
-    def __init__(self, name: str, agent: Agent, recipe: Recipe, seed: int) -> None:
-        self.name, self.recipe, self.seed = name, recipe, seed
+class AgentRun:
+    def __init__(self, name: str, agent: Agent, spec: AgentSpec, seed: int) -> None:
+        self.name, self.spec, self.seed = name, spec, seed
         self.options = Options.of(agent.mode, **agent.env_options)
         self.is_batched = hasattr(agent, "act_batch")
-        self.is_ours = type(agent).__module__.startswith("rush_") and not isinstance(agent, Guest)
+        self.is_ours = type(agent).__module__.startswith("rush_") and not isinstance(
+            agent, AgentAdapter
+        )
         self.seconds_a_game: float | None = None
-        self._share_size = 1
+        self._batch_size = 1
 
     def expect(self, deals: list[int | Deal]) -> None:
         self._deals = deals
@@ -39,21 +41,21 @@ class Entry:
         self._errors: dict[int, str] = {}
         self.asked, self.done = len(deals), 0
 
-    def shares(self) -> Iterator[dict[int, int | Deal]]:
-        """The games that are left, in shares that grow or shrink as results come in."""
+    def batches(self) -> Iterator[dict[int, int | Deal]]:
+        """The games that are left, in batches that grow or shrink as results come in."""
         left, start = np.flatnonzero(self._rows["position"] == 0), 0
         while start < len(left):
-            size = BATCH if self.is_batched else self._share_size
+            size = NETWORK_BATCH if self.is_batched else self._batch_size
             yield {index + 1: self._deals[index] for index in left[start : start + size].tolist()}
             start += size
 
-    def add(self, returns: Returns) -> None:
-        for position, played in returns.games.items():
+    def add(self, result: BatchResult) -> None:
+        for position, played in result.games.items():
             self._keep(position - 1, played)
-        if returns.games:
-            self.seconds_a_game = returns.seconds / len(returns.games)
-            fitting = int(SHARE_SECONDS / max(self.seconds_a_game, 1e-6))
-            self._share_size = max(1, min(fitting, 2 * len(returns.games), _LARGEST_SHARE))
+        if result.games:
+            self.seconds_a_game = result.seconds / len(result.games)
+            fitting = int(BATCH_SECONDS / max(self.seconds_a_game, 1e-6))
+            self._batch_size = max(1, min(fitting, 2 * len(result.games), _LARGEST_BATCH))
 
     def _keep(self, index: int, played: Played) -> None:
         self._actions[index] = played.actions

@@ -1,28 +1,45 @@
-"""What a searching agent holds in its head: the game as it knows it, and the way that led there."""
+"""A searching agent's belief state: the game as it knows it, and the steps that led there."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.search.beam import MAX_SOURCES, Aim, Beam, new_beam, read_line, search
+from rush_agents.search.beam import MAX_SOURCES, Beam, Objective, new_beam, read_line, search
 from rush_agents.search.nodes import read_node
-from rush_env.engine.imagine import imagine
-from rush_env.engine.jit import kernel
-from rush_env.engine.moves import find_moves, talon_is_seen
-from rush_env.engine.state import History, Observation, Tables, new_tables
-from rush_env.engine.step import SIMULATED, apply, play, revert
-from rush_env.moves import DRAW, UNDO
-from rush_env.options import Options
-from rush_env.solver.line import Line, new_line, play_moves, spell_win
-from rush_env.solver.position import read_table
-from rush_env.solver.search import WON, Search, advance, begin, new_search
-from rush_env.solver.sets import from_engine
+from rush_env.fronts.engine import (
+    SIMULATED,
+    History,
+    Observation,
+    Tables,
+    apply,
+    determinize,
+    find_moves,
+    kernel,
+    new_tables,
+    play,
+    revert,
+    talon_is_seen,
+)
+from rush_env.fronts.rules import DRAW, UNDO, Options
+from rush_env.fronts.solver import (
+    WON,
+    Line,
+    Search,
+    advance,
+    begin,
+    from_engine,
+    new_line,
+    new_search,
+    play_moves,
+    read_table,
+    spell_win,
+)
 
 MAX_SOLVER_NODES = 786_432
 _MARGIN_MS = 2000  # kept back for the moves that a search does not count
 NOW, WORK = 0, 1  # rows of `tables`
 
 
-class Mind:
+class BeliefState:
     """Sources 0 to `undos` are the positions that so many undos lead to.
 
     Later ones lie along `guide`, a line that is known to reach the goal.
@@ -40,11 +57,11 @@ class Mind:
         self._expected = self._played = 0
         self._last_action = DRAW
 
-    def see(self, obs: Observation, seed: int) -> bool:
+    def observe(self, obs: Observation, seed: int) -> bool:
         """Take in an observation. Returns whether it is what the last action was to bring."""
         self.obs = obs
-        mark, last_step, self.unseen = _see(self.tables, self.history, obs, seed)
-        as_expected = mark == self._expected
+        fingerprint, last_step, self.unseen = _observe(self.tables, self.history, obs, seed)
+        as_expected = fingerprint == self._expected
         if not as_expected:
             self.forget()
         if self._last_action == UNDO:
@@ -58,7 +75,7 @@ class Mind:
     def expect(self, action: int) -> None:
         self._last_action = action
         self._played += 1
-        self._expected = _mark_after(self.tables, self.history, action)
+        self._expected = _fingerprint_after(self.tables, self.history, action)
 
     @property
     def talon_is_seen(self) -> bool:
@@ -92,12 +109,12 @@ class Mind:
         """The cards whose turning up ends a line."""
         return 0 if self.knows_all else self.unseen
 
-    def search(self, aim: Aim, sources: int | None = None) -> int:
-        return _search(self.beam, self.tables, aim, sources or self.sources, self.ms_left)
+    def search(self, objective: Objective, sources: int | None = None) -> int:
+        return _search(self.beam, self.tables, objective, sources or self.sources, self.ms_left)
 
-    def actions(self, aim: Aim, row: int) -> list[int]:
+    def actions(self, objective: Objective, row: int) -> list[int]:
         """The plain actions that lead to a row that the last search kept."""
-        source = _read_line(self.beam, self.tables, aim, row, self.ms_left)
+        source = _read_line(self.beam, self.tables, objective, row, self.ms_left)
         lead = [UNDO] * source
         if source > self.undos:
             lead = self._guide[: self._guide.count(UNDO) + source - self.undos]
@@ -108,7 +125,7 @@ class Mind:
 
     def solve(self, undos: int, nodes: int, seed: int) -> list[int]:
         """The solver's actions, if it wins after so many undos with unseen cards from `seed`."""
-        _see(self.tables, self.history, self.obs, seed)
+        _observe(self.tables, self.history, self.obs, seed)
         way = self._way[:undos]
         won = _solve(self.solver, self.tables, way, nodes, self.beam.moves, self._actions)
         return [UNDO] * undos + self._spelled() if won else []
@@ -118,28 +135,28 @@ class Mind:
 
 
 @kernel
-def _mark(tables: Tables, row: int) -> int:
-    """A number for what anybody could foretell of a position."""
+def _fingerprint(tables: Tables, row: int) -> int:
+    """A hash of what can be predicted of a position, without knowing the unseen cards."""
     table = tables[row]
-    mark = 1 + table.waste
+    fingerprint = 1 + table.waste
     for pile in range(8):
-        mark = mark * 31 + table.sizes[pile]
-    return int(mark * 1009 + table.ms_left + table.resets * 7919 + (table.scored << 11))
+        fingerprint = fingerprint * 31 + table.sizes[pile]
+    return int(fingerprint * 1009 + table.ms_left + table.resets * 7919 + (table.scored << 11))
 
 
 @kernel
-def _see(tables: Tables, history: History, obs: Observation, seed: int) -> tuple[int, int, int]:
+def _observe(tables: Tables, history: History, obs: Observation, seed: int) -> tuple[int, int, int]:
     table = tables[NOW]
-    imagine(table, history[NOW], obs, seed)
+    determinize(table, history[NOW], obs, seed)
     unseen = from_engine(~table.seen) & (1 << 4 * table.ranks) - 1
-    return _mark(tables, NOW), table.last_step if table.undo_depth else -1, unseen
+    return _fingerprint(tables, NOW), table.last_step if table.undo_depth else -1, unseen
 
 
 @kernel
-def _mark_after(tables: Tables, history: History, action: int) -> int:
+def _fingerprint_after(tables: Tables, history: History, action: int) -> int:
     tables[WORK] = tables[NOW]
     play(tables[WORK], history[WORK], action, SIMULATED)
-    return _mark(tables, WORK)
+    return _fingerprint(tables, WORK)
 
 
 @kernel
@@ -200,16 +217,16 @@ def _follow(
 
 
 @kernel
-def _search(beam: Beam, tables: Tables, aim: Aim, sources: int, ms_left: int) -> int:
+def _search(beam: Beam, tables: Tables, objective: Objective, sources: int, ms_left: int) -> int:
     tables[WORK] = tables[NOW]
     tables[WORK].ms_left = ms_left
-    return search(beam, tables[WORK], aim, sources)
+    return search(beam, tables[WORK], objective, sources)
 
 
 @kernel
-def _read_line(beam: Beam, tables: Tables, aim: Aim, row: int, ms_left: int) -> int:
+def _read_line(beam: Beam, tables: Tables, objective: Objective, row: int, ms_left: int) -> int:
     tables[WORK].ms_left = ms_left
-    return read_line(beam, tables[WORK], aim, row)
+    return read_line(beam, tables[WORK], objective, row)
 
 
 @kernel

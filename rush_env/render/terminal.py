@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from rush_env import Replay
 from rush_env.render.motion import step_seconds
 from rush_env.render.scene import Scene, scenes_of
 from rush_env.render.text import as_text, coloured, in_ascii
+from rush_env.replay import Replay
 
 
 def show_in_terminal(replay: Replay, speed: float) -> None:

@@ -1,18 +1,22 @@
-"""What a node is worth: if the game ends there, and as a start for the rest of it."""
+"""The search's heuristic: a node's score if the game ends there, and its cost if it goes on."""
 
 from typing import NamedTuple
 
 from rush_agents.search.nodes import Node, advance, face_down
-from rush_env.engine.bits import count, lowest
-from rush_env.engine.jit import kernel
-from rush_env.engine.scoring import time_bonus
-from rush_env.engine.state import Table
-from rush_env.solver.line import Line, append
-from rush_env.solver.position import UP, Layout, placeable, position_of, risers
-from rush_env.solver.sets import playable
+from rush_env.fronts.engine import Table, count, kernel, lowest, time_bonus
+from rush_env.fronts.solver import (
+    UP,
+    Layout,
+    Line,
+    append,
+    placeable,
+    playable,
+    position_of,
+    risers,
+)
 
 
-class Weights(NamedTuple):
+class Heuristic(NamedTuple):
     """The points that each thing is expected to cost in the rest of the game."""
 
     face_down: float = 0.0
@@ -25,15 +29,15 @@ class Weights(NamedTuple):
 
 
 @kernel
-def rank(rules: Table, layout: Layout, weights: Weights, node: Node) -> float:
+def estimate_cost(rules: Table, layout: Layout, heuristic: Heuristic, node: Node) -> float:
     """The points that a node has cost, and is expected to cost, against a clear in no time."""
     at, hidden = position_of(node), face_down(layout, node)
     seconds = (node.ms + rules.move_ms * count(layout.cards & ~at.home)) / 1000
-    cost: float = weights.penalty * node.penalties + seconds * (1.0 if rules.time_limit else 0.1)
-    cost += weights.face_down * count(hidden) + weights.talon * count(at.talon)
-    cost += weights.playable * count(at.reach & (placeable(layout, at) | playable(at.home)))
-    passes = node.waste * (weights.waste + weights.pass_used / max(count(at.talon), 1))
-    passes += weights.free_reset * min(max(rules.free_resets - node.resets, 0), 4)
+    cost: float = heuristic.penalty * node.penalties + seconds * (1.0 if rules.time_limit else 0.1)
+    cost += heuristic.face_down * count(hidden) + heuristic.talon * count(at.talon)
+    cost += heuristic.playable * count(at.reach & (placeable(layout, at) | playable(at.home)))
+    passes = node.waste * (heuristic.waste + heuristic.pass_used / max(count(at.talon), 1))
+    passes += heuristic.free_reset * min(max(rules.free_resets - node.resets, 0), 4)
     return float(cost + rules.reset_penalty * passes)
 
 

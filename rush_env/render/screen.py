@@ -24,7 +24,7 @@ class Activity(Protocol):
         """Catch up with the clock, and paint."""
 
 
-def run(activity: Activity) -> None:
+def run_window(activity: Activity) -> None:
     """Show an activity until its window is closed."""
     with contextlib.closing(Window(HEIGHT + STRIP_HEIGHT)) as window:
         while not window.closed:

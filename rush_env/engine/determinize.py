@@ -1,14 +1,15 @@
-"""From an observation back to a table, with the unseen cards filled in at random."""
+"""Determinization: from an observation back to a table, with the unseen cards dealt at random."""
 
 import numpy as np
 
+from rush_env.cards import rank_of
 from rush_env.engine.deal import clear, index_cards, permute
 from rush_env.engine.features import AT, CARD, CARD_SCALES, CARD_WIDTH, TABLE_SCALES
 from rush_env.engine.history import FIRST_TIME_UP, RESET, TURNED_UP, pack, push
 from rush_env.engine.jit import kernel
-from rush_env.engine.scoring import TURN_UP_POINTS, WASTE_POINTS, foundation_points
+from rush_env.engine.scoring import split_score
 from rush_env.engine.state import TALON, History, Observation, Table
-from rush_env.moves import DRAW
+from rush_env.moves import DRAW, action_for
 
 
 @kernel
@@ -45,7 +46,7 @@ def _read_cards(table: Table, obs: Observation, seed: int) -> None:
                 column = read_count(obs, row + CARD.column, CARD_SCALES.column)
                 position = read_count(obs, row + CARD.position, CARD_SCALES.position)
                 table.piles[column - 1 if column else TALON, position - 1] = card
-        elif card % 13 < table.ranks:
+        elif rank_of(card) < table.ranks:
             table.deck[unseen] = card
             unseen += 1
     permute(table.deck, unseen, np.uint64(seed))
@@ -64,29 +65,13 @@ def _read_last_step(table: Table, obs: Observation) -> int:
     if obs[AT.undo_drawn]:
         return pack(DRAW, table.waste - read_count(obs, AT.undo_drawn, scales.undo_drawn))
     card = read_count(obs, AT.undo_card, scales.undo_card) - 1
-    action = 4 * card + read_count(obs, AT.undo_way, scales.undo_way)
+    action = action_for(card, read_count(obs, AT.undo_way, scales.undo_way))
     step = pack(action, read_count(obs, AT.undo_source, scales.undo_source) - 1)
     return step | int(obs[AT.undo_turned_up]) * TURNED_UP | int(obs[AT.undo_scored]) * FIRST_TIME_UP
 
 
 @kernel
-def split_score(table: Table, total: int) -> None:
-    """Set the score's parts as a game from a deal earns them; the remainder is penalties."""
-    points = table.points
-    points[0] = 0
-    for card in range(52):
-        if table.scored >> card & 1 and card % 13 >= table.aces_up:
-            points[0] += foundation_points(card % 13)
-    points[1] = 21 * TURN_UP_POINTS
-    for column in range(7):
-        points[1] -= TURN_UP_POINTS * table.face_down[column]
-    points[2] = WASTE_POINTS * (4 * (table.ranks - table.aces_up) - 28 - table.sizes[TALON])
-    points[3] = total - points[0] - points[1] - points[2]
-    points[4] = 0
-
-
-@kernel
-def imagine(table: Table, history: History, obs: Observation, seed: int) -> None:
+def determinize(table: Table, history: History, obs: Observation, seed: int) -> None:
     """Set up a table that a player could not tell from `obs`, under the rules that it holds.
 
     Its `seen` is the observation's, and undo reaches back one step. `obs` must be a real one.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.network.candidates import MAX_CANDIDATES
+from rush_env.assist.candidates import MAX_CANDIDATES
 from rush_env.moves import NUM_ACTIONS
 
 
@@ -26,12 +26,12 @@ class CardFacts(NamedTuple):
     place: int = 12  # in the talon, from 1
     out_of_step: int = 1  # how many cards before it must go, for it to be reached on the next pass
     nearly_up: int = 3  # 4 when it is next on its foundation, 3 when one card is missing, ...
-    leaves_soon: int = 6  # from here on: for how many rounds of the outlook it holds
+    leaves_soon: int = 6  # from here on: for how many rounds of the look-ahead it holds
     home_soon: int = 6
 
 
-class Outlook(NamedTuple):
-    """What could be done within so many rounds; see outlook.py."""
+class Lookahead(NamedTuple):
+    """What could be done within so many rounds; see lookahead.py."""
 
     turn_ups_1: int = 1
     turn_ups_2: int = 1
@@ -131,24 +131,24 @@ class RankFacts(NamedTuple):
 
 
 CARD = CardFacts(*range(len(CardFacts())))
-OUTLOOK = Outlook(*range(len(Outlook())))
+LOOKAHEAD = Lookahead(*range(len(Lookahead())))
 MOVE = MoveFacts(*range(len(MoveFacts())))
 TABLE = TableFacts(*range(len(TableFacts())))
 RANK = RankFacts(*range(len(RankFacts())))
-CARD_WIDTH, OUTLOOK_WIDTH, RANK_WIDTH = len(CARD), len(OUTLOOK), len(RANK)
+CARD_WIDTH, LOOKAHEAD_WIDTH, RANK_WIDTH = len(CARD), len(LOOKAHEAD), len(RANK)
 
-# A move's row: its facts, what it changes in the outlook, and the cards related to it.
+# A move's row: its facts, what it changes in the look-ahead, and the cards related to it.
 RELATED_CARDS = 11
-MOVE_OUTLOOK = len(MOVE)
-MOVE_CARDS = MOVE_OUTLOOK + OUTLOOK_WIDTH
-MOVE_SCALES = np.array([*MoveFacts(), *Outlook(), *CardFacts() * RELATED_CARDS], np.float32)
+MOVE_LOOKAHEAD = len(MOVE)
+MOVE_CARDS = MOVE_LOOKAHEAD + LOOKAHEAD_WIDTH
+MOVE_SCALES = np.array([*MoveFacts(), *Lookahead(), *CardFacts() * RELATED_CARDS], np.float32)
 
-# A table's row: its facts, its outlook, how many columns hide 1 to 6 cards, and each rank.
-TABLE_OUTLOOK = len(TABLE)
-TABLE_DEPTHS = TABLE_OUTLOOK + OUTLOOK_WIDTH
+# A table's row: its facts, its look-ahead, how many columns hide 1 to 6 cards, and each rank.
+TABLE_LOOKAHEAD = len(TABLE)
+TABLE_DEPTHS = TABLE_LOOKAHEAD + LOOKAHEAD_WIDTH
 TABLE_RANKS = TABLE_DEPTHS + 6
 TABLE_SCALES = np.array(
-    [*TableFacts(), *(2 * scale for scale in Outlook()), *[2] * 6, *RankFacts() * 13], np.float32
+    [*TableFacts(), *(2 * scale for scale in Lookahead()), *[2] * 6, *RankFacts() * 13], np.float32
 )
 MOVE_WIDTH, TABLE_WIDTH = len(MOVE_SCALES), len(TABLE_SCALES)
 

@@ -1,33 +1,43 @@
 """The rows that describe a table and each of its candidate moves. They use seen cards only."""
 
-from rush_agents.network.candidates import is_safe
-from rush_agents.network.cardsets import before_reset, column_ends, in_talon
-from rush_agents.network.layout import (
+from rush_env.assist.layout import (
     CARD,
     CARD_WIDTH,
+    LOOKAHEAD_WIDTH,
     MOVE,
     MOVE_CARDS,
-    MOVE_OUTLOOK,
+    MOVE_LOOKAHEAD,
     MOVE_WIDTH,
-    OUTLOOK_WIDTH,
     RANK,
     RANK_WIDTH,
     ROUNDS,
     TABLE,
     TABLE_DEPTHS,
-    TABLE_OUTLOOK,
+    TABLE_LOOKAHEAD,
     TABLE_RANKS,
     TABLE_WIDTH,
     Row,
     Workspace,
 )
-from rush_agents.network.outlook import write_outlook
+from rush_env.assist.lookahead import write_lookahead
+from rush_env.cards import rank_of, suit_of, twin_of
 from rush_env.engine.bits import count
+from rush_env.engine.cardsets import (
+    ACES,
+    at_home,
+    column_ends,
+    is_safe,
+)
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES, at_home, destination, draws_before, find_moves, parent
+from rush_env.engine.moves import destination, find_moves, parent
 from rush_env.engine.scoring import foundation_points, reset_cost
 from rush_env.engine.state import FOUNDATION, TALON, Table, Tables
 from rush_env.engine.step import apply
+from rush_env.engine.talon import (
+    before_reset,
+    draws_before,
+    in_talon,
+)
 from rush_env.moves import (
     DRAW,
     END,
@@ -36,6 +46,8 @@ from rush_env.moves import (
     TO_SECOND_PARENT,
     TO_SPACE,
     UNDO,
+    card_of,
+    way_of,
 )
 
 _NO_CARD = 52
@@ -51,7 +63,7 @@ def _describe_cards(table: Table, work: Workspace) -> None:
     tops, blockers, bottoms = column_ends(table)
     talon, home, ahead = in_talon(table, 0, table.sizes[TALON]), at_home(table), before_reset(table)
     for card in range(52):
-        row, rank = work.cards[card], card % 13
+        row, rank = work.cards[card], rank_of(card)
         face_up, in_play = table.face_up >> card & 1, rank < table.ranks and not home >> card & 1
         row[CARD.hidden] = in_play and not (table.face_up | talon) >> card & 1
         row[CARD.home] = home >> card & 1
@@ -66,7 +78,7 @@ def _describe_cards(table: Table, work: Workspace) -> None:
         place = table.index_of[card] + 1 if talon >> card & 1 else 0
         row[CARD.place] = place
         row[CARD.out_of_step] = place % 3 if table.draw == 3 else 0
-        row[CARD.nearly_up] = max(4 - rank + table.foundations[card // 13], 0) if in_play else 0
+        row[CARD.nearly_up] = max(4 - rank + table.foundations[suit_of(card)], 0) if in_play else 0
         leaves = goes_home = 0
         for turn in range(ROUNDS):
             leaves += work.left[turn] >> card & 1
@@ -108,7 +120,7 @@ def describe_table(table: Table, work: Workspace, clock: float, row: Row) -> Non
     """Write the table's row, and leave in `work` what `describe_move` needs."""
     for cell in range(TABLE_WIDTH):
         row[cell] = 0
-    write_outlook(table, work, row[TABLE_OUTLOOK:])
+    write_lookahead(table, work, row[TABLE_LOOKAHEAD:])
     _describe_cards(table, work)
     _describe_ranks(table, row)
     _describe_foundations(table, row)
@@ -132,14 +144,9 @@ def describe_table(table: Table, work: Workspace, clock: float, row: Row) -> Non
 
 
 @kernel
-def _twin(card: int) -> int:
-    return 13 * (3 - card // 13) + card % 13
-
-
-@kernel
 def _pair(work: Workspace, card: int) -> tuple[int, int]:
     """A card and its twin in an order that their suits have no part in."""
-    twin = _twin(card)
+    twin = twin_of(card)
     for fact in range(CARD_WIDTH):
         if work.cards[card, fact] != work.cards[twin, fact]:
             return (card, twin) if work.cards[card, fact] < work.cards[twin, fact] else (twin, card)
@@ -148,10 +155,10 @@ def _pair(work: Workspace, card: int) -> tuple[int, int]:
 
 @kernel
 def _related_cards(table: Table, work: Workspace, card: int, way: int) -> tuple[int, ...]:
-    rank, pile, index = card % 13, table.pile_of[card], table.index_of[card]
+    rank, pile, index = rank_of(card), table.pile_of[card], table.index_of[card]
     parents = children = grandchildren = _NO_CARD, _NO_CARD
     if way in (TO_FIRST_PARENT, TO_SECOND_PARENT):
-        parents = parent(card, way), _twin(parent(card, way))
+        parents = parent(card, way), twin_of(parent(card, way))
     elif rank < 12:
         parents = _pair(work, parent(card, TO_FIRST_PARENT))
     if rank > 0:
@@ -162,10 +169,10 @@ def _related_cards(table: Table, work: Workspace, card: int, way: int) -> tuple[
     if pile != FOUNDATION and index and table.seen >> table.piles[pile, index - 1] & 1:
         under = table.piles[pile, index - 1]
     successor = card + 1 if rank < 12 else _NO_CARD
-    twins_successor = _twin(card) + 1 if rank < 12 else _NO_CARD
+    twins_successor = twin_of(card) + 1 if rank < 12 else _NO_CARD
     return (
         card,
-        _twin(card),
+        twin_of(card),
         successor,
         twins_successor,
         under,
@@ -177,9 +184,9 @@ def _related_cards(table: Table, work: Workspace, card: int, way: int) -> tuple[
 
 @kernel
 def _describe_stock_move(table: Table, action: int, row: Row) -> None:
-    index, size = table.index_of[action >> 2], table.sizes[TALON]
+    index, size = table.index_of[card_of(action)], table.sizes[TALON]
     ahead = before_reset(table)
-    resets = not ahead >> (action >> 2) & 1
+    resets = not ahead >> card_of(action) & 1
     skipped = ahead & in_talon(table, 0, size if resets else index)
     if resets:
         skipped |= table.reachable & in_talon(table, 0, index)
@@ -198,9 +205,9 @@ def _describe_stock_move(table: Table, action: int, row: Row) -> None:
 
 @kernel
 def _describe_card_move(table: Table, work: Workspace, action: int, row: Row) -> None:
-    card, way = action >> 2, action & 3
-    rank, pile, index = card % 13, table.pile_of[card], table.index_of[card]
-    other = parent(card - rank, TO_FIRST_PARENT) // 13
+    card, way = card_of(action), way_of(action)
+    rank, pile, index = rank_of(card), table.pile_of[card], table.index_of[card]
+    other = suit_of(parent(card - rank, TO_FIRST_PARENT))
     row[MOVE.to_foundation] = way == TO_FOUNDATION
     row[MOVE.to_space] = way == TO_SPACE
     row[MOVE.from_foundation] = pile == FOUNDATION
@@ -222,7 +229,7 @@ def _describe_card_move(table: Table, work: Workspace, action: int, row: Row) ->
         row[MOVE.to_parent] = 1
         row[MOVE.target_face_down] = face_down
         row[MOVE.target_run] = table.sizes[target] - face_down
-        row[MOVE.target_on_highest] = table.piles[target, face_down] % 13 == table.ranks - 1
+        row[MOVE.target_on_highest] = rank_of(table.piles[target, face_down]) == table.ranks - 1
     for place, related in enumerate(_related_cards(table, work, card, way)):
         for fact in range(CARD_WIDTH):
             row[MOVE_CARDS + place * CARD_WIDTH + fact] = work.cards[related, fact]
@@ -241,13 +248,13 @@ def describe_move(scratch: Tables, work: Workspace, action: int, table_row: Row,
         )
         return
     scratch[1] = scratch[0]
-    table, after, card = scratch[0], scratch[1], action >> 2
+    table, after, card = scratch[0], scratch[1], card_of(action)
     _describe_card_move(table, work, action, row)
     if table.pile_of[card] == TALON:
         after.waste = table.index_of[card] + 1
     apply(after, action)
     after.seen = table.seen  # a card that the move would turn up is not known yet
     find_moves(after)
-    write_outlook(after, work, row[MOVE_OUTLOOK:])
-    for fact in range(OUTLOOK_WIDTH):
-        row[MOVE_OUTLOOK + fact] -= table_row[TABLE_OUTLOOK + fact]
+    write_lookahead(after, work, row[MOVE_LOOKAHEAD:])
+    for fact in range(LOOKAHEAD_WIDTH):
+        row[MOVE_LOOKAHEAD + fact] -= table_row[TABLE_LOOKAHEAD + fact]

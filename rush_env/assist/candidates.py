@@ -7,27 +7,32 @@ memory cannot go round in circles. The tables here have `stock_moves` on, whatev
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.network.cardsets import before_reset, children, column_ends, next_up
 from rush_env.engine.bits import lowest
+from rush_env.engine.cardsets import (
+    ACES,
+    at_home,
+    children,
+    column_ends,
+    is_safe,
+    next_up,
+)
 from rush_env.engine.history import RESET, action_of
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import ACES, at_home, parent, talon_is_seen
+from rush_env.engine.moves import parent
 from rush_env.engine.scoring import reset_cost
 from rush_env.engine.state import FOUNDATION, TALON, Mask, Table
-from rush_env.moves import DRAW, END, TO_FOUNDATION, TO_SPACE, UNDO
+from rush_env.engine.talon import (
+    before_reset,
+    talon_is_seen,
+)
+from rush_env.moves import DRAW, END, TO_FOUNDATION, TO_SPACE, UNDO, action_for, card_of
 
 MAX_CANDIDATES = 32
 
 
 @kernel
-def is_safe(card: int, home: int) -> bool:
-    """Whether no card will ever need `card` to lie on."""
-    return children(1 << card) & ~home & ~ACES == 0
-
-
-@kernel
 def needs_draws(table: Table, action: int) -> bool:
-    card = action >> 2
+    card = card_of(action)
     return (
         action < DRAW and table.pile_of[card] == TALON and table.index_of[card] != table.waste - 1
     )
@@ -40,7 +45,7 @@ def _may_be_drawing_to_a_card(table: Table, mask: Mask) -> bool:
     for way in range(4):
         cards = table.legal[way] & table.reachable
         while cards:
-            action = 4 * lowest(cards) + way
+            action = action_for(lowest(cards), way)
             if mask[action] and needs_draws(table, action):
                 return False
             found = True
@@ -59,8 +64,8 @@ def _forced(table: Table, mask: Mask) -> int:
     cards, home = table.legal[TO_FOUNDATION] & table.face_up, at_home(table)
     while cards:
         card = lowest(cards)
-        if is_safe(card, home) and mask[4 * card + TO_FOUNDATION]:
-            return 4 * card + TO_FOUNDATION
+        if is_safe(card, home) and mask[action_for(card, TO_FOUNDATION)]:
+            return action_for(card, TO_FOUNDATION)
         cards &= cards - 1
     return -1
 
@@ -99,7 +104,7 @@ def list_candidates(table: Table, mask: Mask, actions: NDArray[np.int64]) -> int
         while cards and listed < MAX_CANDIDATES - 1:
             card = lowest(cards)
             cards &= cards - 1
-            action = 4 * card + way
+            action = action_for(card, way)
             allowed = mask[action] or (mask[DRAW] and needs_draws(table, action))
             if allowed and _makes_progress(table, card, way, waiting, wanted):
                 actions[listed] = action

@@ -1,4 +1,4 @@
-"""An agent's game with its opinions, and the solver's word on where it was lost."""
+"""An agent's game with its network's outputs, and the solver's word on where it was lost."""
 
 import bisect
 import functools
@@ -9,32 +9,33 @@ import numpy as np
 
 import rush_env
 from rush_agents.agent import Agent
-from rush_agents.evaluation.play import Player, Recipe, Share
+from rush_agents.evaluation.play import AgentSpec, BatchPlayer, GameBatch
 from rush_agents.registry import describe
 from rush_env import Deal, Game, Move, Replay, RushError
-from rush_env.options import whole_number
-from rush_env.render.page import Opinion, Study
-from rush_env.render.scene import changed, move_text
-from rush_env.replay import played
+from rush_env.fronts.games import played
+from rush_env.fronts.rules import whole_number
+from rush_env.render import AnnotatedReplay, PolicyOutput, changed, move_text
 
 
-def play_out(agent: Agent, name: str, deal: Deal, seed: int) -> Study:
+def play_out(agent: Agent, name: str, deal: Deal, seed: int) -> AnnotatedReplay:
     """The game that an evaluation with this seed plays on this deal."""
-    player = Player([Recipe(agent, agent.mode, {})], whole_number("seed", seed, most=2**63 - 1))
-    returns = player(Share(0, {0: deal}))
-    if returns.interrupted:
+    player = BatchPlayer(
+        [AgentSpec(agent, agent.mode, {})], whole_number("seed", seed, most=2**63 - 1)
+    )
+    result = player(GameBatch(0, {0: deal}))
+    if result.interrupted:
         raise KeyboardInterrupt
-    game, opinions = played(deal, agent.options), []
-    for action in returns.games[0].actions:
+    game, policy_outputs = played(deal, agent.options), []
+    for action in result.games[0].actions:
         if hasattr(agent, "explain"):
-            opinions.append(_opinion(agent, name, game, Move(action)))
+            policy_outputs.append(_policy_output(agent, name, game, Move(action)))
         game.play(action)
-    if error := returns.games[0].error:
+    if error := result.games[0].error:
         raise RushError(f"{name} failed at step {len(game.moves) + 1}: {error}")
-    return Study(Replay.of(game, name), opinions)
+    return AnnotatedReplay(Replay.of(game, name), policy_outputs)
 
 
-def _opinion(agent: Any, name: str, game: Game, chosen: Move) -> Opinion:
+def _policy_output(agent: Any, name: str, game: Game, chosen: Move) -> PolicyOutput:
     step = len(game.moves)
     try:
         probabilities, value = agent.explain(game.observation(), game.action_mask())
@@ -42,14 +43,14 @@ def _opinion(agent: Any, name: str, game: Game, chosen: Move) -> Opinion:
         np.asarray_chkfinite([float(value), *chances.values()])
     except Exception as error:
         raise RushError(f"{name} failed to explain step {step + 1}: {describe(error)}") from error
-    return Opinion(step, chosen, chances, float(value))
+    return PolicyOutput(step, chosen, chances, float(value))
 
 
-def judged(study: Study) -> Study:
-    """The study with the first move that was not undone and after which no win is left."""
-    if study.replay.outcome == "cleared":
-        return study
-    games = list(study.replay.games())
+def with_losing_move(annotated: AnnotatedReplay) -> AnnotatedReplay:
+    """Add the first move that was not undone and after which no win is left."""
+    if annotated.replay.outcome == "cleared":
+        return annotated
+    games = list(annotated.replay.games())
     line = _standing_line(games)
 
     @functools.cache
@@ -57,21 +58,21 @@ def judged(study: Study) -> Study:
         return rush_env.solve(games[step]).verdict
 
     if verdict(line[-1]) == "winnable":
-        return study._replace(
+        return annotated._replace(
             verdict="The solver can still clear the table from the last position."
         )
     if verdict(line[-1]) == "undecided":
-        return study._replace(verdict="The solver could not decide whether this game was lost.")
+        return annotated._replace(verdict="The solver could not decide whether this game was lost.")
     # No move leads from a lost position to a winnable one, so the line can be halved.
     first = bisect.bisect_left(line, True, key=lambda step: verdict(step) == "unwinnable")
     if first == 0:
-        return study._replace(
+        return annotated._replace(
             lost_after=0, verdict="The solver proves that no line wins this deal."
         )
     step = line[first]
-    move = move_text(study.replay.steps[step - 1].move, games[step - 1])
+    move = move_text(annotated.replay.steps[step - 1].move, games[step - 1])
     exact = verdict(line[first - 1]) == "winnable"
-    return study._replace(
+    return annotated._replace(
         lost_after=step,
         verdict=f"The solver proves the game lost after step {step}, {move}, short of undoing it. "
         + ("Until then it could be won." if exact else "It may have been lost earlier."),

@@ -9,27 +9,26 @@ from typing import Any
 from rush_agents.agent import Agent
 from rush_agents.network.weights import load_weights
 from rush_agents.registry import SHIPPED, load, name_of
-from rush_agents.viewer.study import judged, play_out
+from rush_agents.viewer.analysis import play_out, with_losing_move
 from rush_env import Replay, RushError, deal_numbers
-from rush_env.deal import DealLike, as_deal
 from rush_env.files import PathLike, write_text
-from rush_env.render.motion import DEFAULT_SPEED
-from rush_env.render.page import Study, embedded, page, parting
+from rush_env.fronts.games import DealLike, as_deal
+from rush_env.render import DEFAULT_SPEED, AnnotatedReplay, embedded, parting, replay_page
 
 ENDINGS = (".gif", ".mp4", ".html", ".htm", ".json")
 # How an agent is let to see and to move, rather than the rules that it plays under.
 _PLAYERS_OWN = ("thoughtful", "stock_moves", "illegal")
 
 
-class Showing:
+class WatchedGames:
     """One game, or two on one deal. A notebook shows it as the page."""
 
-    def __init__(self, studies: Sequence[Study]) -> None:
-        self._studies = studies
+    def __init__(self, annotated_games: Sequence[AnnotatedReplay]) -> None:
+        self._games = annotated_games
 
     @property
     def replays(self) -> list[Replay]:
-        return [study.replay for study in self._studies]
+        return [annotated.replay for annotated in self._games]
 
     @property
     def parting(self) -> int | None:
@@ -37,8 +36,8 @@ class Showing:
         return parting(self.replays)
 
     @functools.cached_property
-    def _judged(self) -> list[Study]:
-        return [judged(study) for study in self._studies]
+    def _with_losing_moves(self) -> list[AnnotatedReplay]:
+        return [with_losing_move(annotated) for annotated in self._games]
 
     def save(
         self,
@@ -50,27 +49,26 @@ class Showing:
 
         `speed` is how many of the game's seconds pass in one.
         """
-        ending, speed = checked_ending(path, len(self._studies)), checked_speed(speed)
+        ending, speed = checked_ending(path, len(self._games)), checked_speed(speed)
         if ending == ".json":
             self.replays[0].save(path)
         elif ending == ".gif":
-            from rush_env.render.gif import write_gif
+            from rush_env.render import write_gif
 
             write_gif(self.replays[0], path, speed, progress)
         elif ending == ".mp4":
-            from rush_env.render.mp4 import write_mp4
+            from rush_env.render import write_mp4
 
             write_mp4(self.replays[0], path, speed, progress)
         else:
-            write_text(path, page(self._judged, speed))
+            write_text(path, replay_page(self._with_losing_moves, speed))
 
     def _repr_html_(self) -> str:
-        return embedded(self._judged)
+        return embedded(self._with_losing_moves)
 
     def _repr_png_(self) -> bytes:
         """The tables just after the games part, or else at the end."""
-        from rush_env.render.pixels import png
-        from rush_env.render.scene import current_scene, title_of
+        from rush_env.render import current_scene, png, title_of
 
         shared, scenes = self.parting, []
         for replay in self.replays:
@@ -79,7 +77,7 @@ class Showing:
         return png(*scenes)
 
     def __repr__(self) -> str:
-        return f"<Showing {' and '.join(map(repr, self.replays))}>"
+        return f"<WatchedGames {' and '.join(map(repr, self.replays))}>"
 
 
 def watch(
@@ -90,7 +88,7 @@ def watch(
     mode: str | None = None,
     seed: int = 0,
     **options: Any,
-) -> Showing:
+) -> WatchedGames:
     """The game of `player`, and of `rival` on the same deal.
 
     Each is a `Replay`, a replay file, or whatever `load` takes. Beside a replay an agent plays
@@ -109,9 +107,9 @@ def watch(
     mode = mode or own_mode(sources)
     cards = as_deal(deal_numbers(mode, split="test")[0] if deal is None else deal, mode)
     agents = [s if isinstance(s, Replay) else load(s, mode, **options) for s in sources]
-    return Showing(
+    return WatchedGames(
         [
-            Study(agent)
+            AnnotatedReplay(agent)
             if isinstance(agent, Replay)
             else play_out(agent, name_of(source), cards, seed)
             for agent, source in zip(agents, sources, strict=True)

@@ -13,7 +13,7 @@ from rush_agents.training.folder import EVENT_FILES
 from rush_agents.training.progress import LogRow
 
 
-class Board:
+class TensorBoardLog:
     """Starts over from `rows`, so that a resumed run shows no step twice and misses none.
 
     It writes at once, where `SummaryWriter` would meet a full disk in a thread of its own.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_agents.network.candidates import MAX_CANDIDATES, list_candidates
-from rush_agents.network.features import describe_move, describe_table
-from rush_agents.network.layout import MOVE_WIDTH, TABLE_WIDTH, WORKSPACE, Row, Workspace
+from rush_env.assist.candidates import MAX_CANDIDATES, list_candidates
+from rush_env.assist.features import describe_move, describe_table
+from rush_env.assist.layout import MOVE_WIDTH, TABLE_WIDTH, WORKSPACE, Row, Workspace
+from rush_env.engine.determinize import determinize, read_count
 from rush_env.engine.features import AT, OBSERVATION_SIZE, TABLE_SCALES
-from rush_env.engine.imagine import imagine, read_count
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import find_moves, write_mask
 from rush_env.engine.observe import write_observation
@@ -76,7 +76,7 @@ def _read(table: Table, history: History, obs: Observation, echo: Observation) -
     stock = read_count(obs, AT.stock_size, TABLE_SCALES.stock_size)
     if stock + read_count(obs, AT.waste_size, TABLE_SCALES.waste_size) > 24:
         return False
-    imagine(table, history, obs, 0)
+    determinize(table, history, obs, 0)
     free_resets = read_count(obs, AT.free_resets_left, TABLE_SCALES.free_resets_left)
     table.free_resets = table.resets + free_resets
     table.reset_penalty = read_count(obs, AT.next_reset_cost, TABLE_SCALES.next_reset_cost)

@@ -1,0 +1,111 @@
+"""The look-ahead: how open a position is, from its seen cards and without trying a line of play.
+
+Each round marks every card that could move if all the moves of earlier rounds had been made and
+none got in another's way. That is optimistic, and costs a few bit operations.
+"""
+
+from rush_env.assist.layout import LOOKAHEAD, ROUNDS, Row, Workspace
+from rush_env.engine.bits import count, lowest
+from rush_env.engine.cardsets import (
+    ACES,
+    at_home,
+    children,
+    column_ends,
+    in_game,
+    next_up,
+    space_fillers,
+)
+from rush_env.engine.jit import kernel
+from rush_env.engine.state import TALON, Table
+from rush_env.engine.talon import before_reset, in_talon, reachable_after
+
+
+@kernel
+def _uncovered(table: Table, cards: int) -> int:
+    """The seen cards right under these cards of the columns."""
+    under = 0
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        if table.index_of[card]:
+            under |= 1 << table.piles[table.pile_of[card], table.index_of[card] - 1]
+    return int(under & table.seen)
+
+
+@kernel
+def _count_spaces(table: Table) -> int:
+    spaces = 0
+    for column in range(7):
+        spaces += table.sizes[column] == 0
+    return spaces
+
+
+@kernel
+def _run_rounds(table: Table, work: Workspace, talon: int) -> None:
+    hosts, _, bottoms = column_ends(table)
+    home, in_columns, in_reach = at_home(table), table.face_up & table.seen, table.reachable
+    foundation_tops = home & ~(home >> 1 & ~(ACES << 12))
+    fills_space = space_fillers(table) & ~bottoms
+    has_space, left = _count_spaces(table) > 0, 0
+    for turn in range(ROUNDS):
+        fits = children(hosts) | (fills_space if has_space or left & bottoms else 0)
+        placed = (in_columns | in_reach | foundation_tops) & fits
+        raised = (hosts | in_reach) & next_up(home)
+        new = (placed | raised) & ~left
+        under = _uncovered(table, new & in_columns)
+        hosts |= under | (placed & ~in_columns)
+        in_columns |= under
+        home |= raised
+        left |= new
+        if new & talon and table.draw > 1:
+            in_reach |= reachable_after(table, left)
+        work.left[turn], work.home[turn], work.hosts[turn] = left, home, hosts
+
+
+@kernel
+def _face_down_under(table: Table, cards: int) -> int:
+    total = 0
+    while cards:
+        total += table.face_down[table.pile_of[lowest(cards)]]
+        cards &= cards - 1
+    return total
+
+
+@kernel
+def write_lookahead(table: Table, work: Workspace, row: Row) -> None:
+    """Write the look-ahead, and leave its rounds in `work`."""
+    talon, home = in_talon(table, 0, table.sizes[TALON]), at_home(table)
+    _run_rounds(table, work, talon)
+    tops, blockers, bottoms = column_ends(table)
+    left, ever, ahead = work.left, work.left[ROUNDS - 1], before_reset(table)
+    unseen = in_game(table) & ~table.seen
+    row[LOOKAHEAD.turn_ups_1] = count(left[0] & blockers)
+    row[LOOKAHEAD.turn_ups_2] = count(left[1] & blockers)
+    row[LOOKAHEAD.turn_ups_3] = count(left[2] & blockers)
+    row[LOOKAHEAD.turn_ups_5] = count(left[4] & blockers)
+    row[LOOKAHEAD.turn_ups_ever] = count(ever & blockers)
+    row[LOOKAHEAD.no_turn_up] = blockers != 0 and ever & blockers == 0
+    row[LOOKAHEAD.face_down_1] = _face_down_under(table, left[0] & blockers)
+    row[LOOKAHEAD.face_down_3] = _face_down_under(table, left[2] & blockers)
+    row[LOOKAHEAD.face_down_ever] = _face_down_under(table, ever & blockers)
+    row[LOOKAHEAD.talon_1] = count(left[0] & talon)
+    row[LOOKAHEAD.talon_2] = count(left[1] & talon)
+    row[LOOKAHEAD.talon_ever] = count(ever & talon)
+    row[LOOKAHEAD.talon_stuck] = count(~ever & talon)
+    row[LOOKAHEAD.home_1] = count(work.home[0] & ~home)
+    row[LOOKAHEAD.home_3] = count(work.home[2] & ~home)
+    row[LOOKAHEAD.home_ever] = count(work.home[ROUNDS - 1] & ~home)
+    row[LOOKAHEAD.spaces] = _count_spaces(table)
+    row[LOOKAHEAD.spaces_2] = count(left[1] & bottoms)
+    row[LOOKAHEAD.spaces_ever] = count(ever & bottoms)
+    row[LOOKAHEAD.reachable] = count(table.reachable)
+    row[LOOKAHEAD.playable_before_reset] = count(left[0] & ahead)
+    row[LOOKAHEAD.up_before_reset] = count(work.home[1] & ahead)
+    row[LOOKAHEAD.useful_before_reset] = count(left[3] & ahead)
+    row[LOOKAHEAD.unseen_fit] = count(unseen & children(tops))
+    row[LOOKAHEAD.unseen_fit_3] = count(unseen & children(work.hosts[1]))
+    row[LOOKAHEAD.unseen_fit_ever] = count(unseen & children(work.hosts[ROUNDS - 1]))
+    row[LOOKAHEAD.unseen_up] = count(unseen & next_up(work.home[1]))
+    row[LOOKAHEAD.hopeful] = count(blockers & ~ever & children(unseen))
+    row[LOOKAHEAD.orphans] = count(blockers & ~ever & ~children(unseen | talon))
+    row[LOOKAHEAD.want_space] = count((blockers | table.reachable) & ACES << table.ranks - 1)

@@ -1,0 +1,1 @@
+"""What `rush_agents` may import beside the public names. Each module is a list of names."""
