@@ -1,11 +1,12 @@
 """A recorded game, and its file."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from rush_env.deal import Deal, as_deal, deal_number
+from rush_env.decisions import Alternative, Decision, checked_decisions
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_versioned, write_text
 from rush_env.game import Game, steps_of
@@ -13,7 +14,7 @@ from rush_env.moves import Move
 from rush_env.options import Options, flag, stored_options, whole_number
 
 FORMAT = "solitaire-rush replay"
-VERSION = 1
+VERSION = 2
 
 
 class Step(NamedTuple):
@@ -27,43 +28,47 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    """The cards, the rules and every plain step of a game. Make one with `of` or `load`."""
+    """The cards, the rules and every plain step of a game. Make one with `of` or `load`.
+
+    A game that was set up from a position has that position's text as `start`, and no `deal`.
+    `decisions` are a network's probabilities and values; replays compare equal without them.
+    """
 
     options: Options
-    deal: Deal
+    deal: Deal | None
     steps: tuple[Step, ...]
     outcome: str | None
     agent: str = ""
     note: str = ""
+    start: str | None = None
+    decisions: tuple[Decision, ...] = field(default=(), compare=False)
 
     @classmethod
-    def of(cls, game: Game, agent: str = "", note: str = "") -> Self:
-        """The replay of a game so far, finished or not."""
-        deal = game.deal
-        if deal is None:
-            raise RushError("a replay starts from a deal, and this game was set up from a position")
-        again = played(deal, game.options)
-        steps = tuple(_play(again, *step) for step in zip(game.moves, game.timings, strict=True))
-        return cls(
-            game.options,
-            deal,
-            steps,
-            again.outcome,
-            checked_text("agent", agent),
-            checked_text("note", note),
-        )
+    def of(
+        cls, game: Game, agent: str = "", note: str = "", decisions: Sequence[Decision] = ()
+    ) -> Self:
+        """The replay of `game` so far, finished or not. `agent` and `note` are free text."""
+        deal, start, moves = game.deal, game.start, game.moves
+        again = played(origin_of(game), game.options)
+        steps = tuple(_play(again, *step) for step in zip(moves, game.timings, strict=True))
+        if again.to_text() != game.to_text():
+            raise RushError("this game undid a step from before its start, so it has no replay")
+        agent, note = checked_text("agent", agent), checked_text("note", note)
+        decisions = checked_decisions(decisions, moves)
+        return cls(game.options, deal, steps, again.outcome, agent, note, start, decisions)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a replay file and play it through the engine, which must agree at every step."""
+        """Read the file at `path` and play it through the engine, which must agree at each step."""
         data = read_versioned(path, FORMAT, VERSION)
         try:
-            return cls.of(_described(data), data.get("agent", ""), data.get("note", ""))
+            game = _described(data)
+            return cls.of(game, data.get("agent", ""), data.get("note", ""), _decisions(data))
         except RushError as error:
             raise RushError(f"{path}: {error}") from None
 
     def save(self, path: PathLike) -> None:
-        """Write JSON, a line for each step."""
+        """Write JSON to `path`, a line for each step and for each decision."""
         head = {
             "format": FORMAT,
             "version": VERSION,
@@ -71,13 +76,16 @@ class Replay:
             "note": self.note,
             "mode": self.mode,
             "options": self.options.as_dict(),
-            "deal": {"number": self.deal.number, **self.deal.to_dict()},
+            "deal": self.deal and {"number": self.deal.number, **self.deal.to_dict()},
+            "start": self.start,
             "outcome": self.outcome,
             "score": self.score,
         }
-        fields = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in head.items())
-        steps = ",".join(f"\n  {json.dumps(_written(step))}" for step in self.steps)
-        write_text(path, f'{{\n{fields} "steps": [{steps}\n ]\n}}\n')
+        fields = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
+        fields.append(_lines("steps", map(_written_step, self.steps)))
+        if self.decisions:
+            fields.append(_lines("decisions", map(_written_decision, self.decisions)))
+        write_text(path, "{\n " + ",\n ".join(fields) + "\n}\n")
 
     @property
     def mode(self) -> str:
@@ -89,20 +97,17 @@ class Replay:
 
     @property
     def score(self) -> int:
-        return self.steps[-1].score if self.steps else 0
+        return self.steps[-1].score if self.steps else self.game().score
 
     def games(self) -> Iterator[Game]:
-        """The game at the deal and after each step, each a copy to keep or to play on."""
-        game = played(self.deal, self.options)
-        yield game.copy()
-        for step in self.steps:
-            game.play(step.move, step.seconds)
-            yield game.copy()
+        """The game at its start and after each step, each a copy to keep or to play on."""
+        return (game.copy() for game in positions(self))
 
     def game(self, steps: int | None = None) -> Game:
-        """The game after that many steps; after all of them by default."""
+        """The game after that many `steps`; after all of them by default."""
         count = None if steps is None else whole_number("steps", steps, most=len(self.steps))
-        return played(self.deal, self.options, [(s.move, s.seconds) for s in self.steps[:count]])
+        timed = ((step.move, step.seconds) for step in self.steps[:count])
+        return played(origin_of(self), self.options, timed)
 
     def _repr_html_(self) -> str:
         from rush_env.render.page import AnnotatedReplay, embedded
@@ -121,9 +126,26 @@ class Replay:
         return f"<Replay {self.mode}{agent}: {len(self.steps)} steps, score {self.score}, {state}>"
 
 
-def played(deal: Deal, options: Options, steps: Iterable[tuple[Move, float | None]] = ()) -> Game:
+def origin_of(game: Game | Replay) -> Deal | str:
+    """The deal, or else the text of the position that the steps begin from."""
+    return game.deal or str(game.start)
+
+
+def positions(replay: Replay) -> Iterator[Game]:
+    """One game, at its start and again after each step. Unlike a copy, that costs no memory."""
+    game = replay.game(0)
+    yield game
+    for step in replay.steps:
+        game.play(step.move, step.seconds)
+        yield game
+
+
+def played(
+    origin: Deal | str, options: Options, steps: Iterable[tuple[Move, float | None]] = ()
+) -> Game:
     """A game after these plain steps, each with the seconds that it really took."""
-    game = Game(deal, options.mode, **options.as_dict())
+    rules = {"mode": options.mode, **options.as_dict()}
+    game = Game.from_text(origin, **rules) if isinstance(origin, str) else Game(origin, **rules)
     for move, seconds in steps:
         game.play(move, seconds)
     return game
@@ -135,13 +157,26 @@ def _play(game: Game, move: Move, seconds: float | None) -> Step:
     return Step(move, game.score, seconds, game.misclicks > misclicks)
 
 
-def _written(step: Step) -> dict[str, Any]:
+def _lines(name: str, rows: Iterable[dict[str, Any]]) -> str:
+    return f'"{name}": [' + ",".join(f"\n  {json.dumps(row)}" for row in rows) + "\n ]"
+
+
+def _written_step(step: Step) -> dict[str, Any]:
     written: dict[str, Any] = {"move": str(step.move), "score": step.score}
     if step.seconds is not None:
         written["seconds"] = step.seconds
     if step.misclick:
         written["misclick"] = True
     return written
+
+
+def _written_decision(decision: Decision) -> dict[str, Any]:
+    alternatives = [
+        {"move": str(move), "probability": probability} | ({"undos": undos} if undos else {})
+        for move, probability, undos in decision.alternatives
+    ]
+    step, _, chosen, value = decision
+    return {"step": step, "value": value, "chosen": chosen, "alternatives": alternatives}
 
 
 def checked_text(name: str, value: Any) -> str:
@@ -161,11 +196,9 @@ def _field(data: Any, name: str, kind: type, described: str) -> Any:
 
 def _described(data: dict[str, Any]) -> Game:
     """The game that a file describes."""
-    mode, cards = _field(data, "mode", str, "text"), _field(data, "deal", dict, "an object")
+    mode = _field(data, "mode", str, "text")
     options = stored_options(mode, _field(data, "options", dict, "an object"))
-    deal = as_deal(cards, mode)
-    number = None if cards.get("number") is None else deal_number(cards["number"])
-    game = played(Deal(deal.columns, deal.stock, number), options)
+    game = played(_origin(data, mode), options)
     for count, written in enumerate(_field(data, "steps", list, "a list"), 1):
         try:
             _check_step(game, written, count)
@@ -178,6 +211,33 @@ def _described(data: dict[str, Any]) -> Game:
             f"and the file says {claimed[0]} ({claimed[1] or 'unfinished'!s:.40})"
         )
     return game
+
+
+def _origin(data: dict[str, Any], mode: str) -> Deal | str:
+    if data.get("start") is not None:
+        if data.get("deal") is not None:
+            raise RushError("it has both a 'deal' and a 'start', and a game begins from one")
+        return str(_field(data, "start", str, "the text of a position"))
+    cards = _field(data, "deal", dict, "an object")
+    deal = as_deal(cards, mode)
+    number = None if cards.get("number") is None else deal_number(cards["number"])
+    return Deal(deal.columns, deal.stock, number)
+
+
+def _decisions(data: dict[str, Any]) -> list[Decision]:
+    """In the shape of decisions. `Replay.of` checks their values."""
+    decisions = []
+    for row in _field(data, "decisions", list, "a list") if "decisions" in data else ():
+        alternatives = tuple(
+            Alternative(
+                _field(one, "move", str, "text"), one.get("probability"), one.get("undos", 0)
+            )
+            for one in _field(row, "alternatives", list, "a list")
+        )
+        decisions.append(
+            Decision(row.get("step"), alternatives, row.get("chosen"), row.get("value"))
+        )
+    return decisions
 
 
 def _check_step(game: Game, written: Any, count: int) -> None:

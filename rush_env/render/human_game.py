@@ -12,7 +12,7 @@ from rush_env.render import art
 from rush_env.render.drag import Drag, Point, covers
 from rush_env.render.layout import MARGIN, STOCK, WIDTH, Sprite, home
 from rush_env.render.pixels import Canvas, paint_results
-from rush_env.render.scene import Scene, deal_title, move_text, one_line, scene_of
+from rush_env.render.scene import Scene, current_scene, deal_title, move_text, one_line
 from rush_env.render.screen import STRIP_MIDDLE, Glide, table_with_strip
 from rush_env.render.window import pygame
 from rush_env.replay import Replay
@@ -49,7 +49,7 @@ class HumanGame:
         self._closing = "Esc closes the window"
         if rival.options.thoughtful:
             self._closing = f"{self._rival[0]} sees hidden cards. Esc closes."
-        self._scene = scene_of(game, None, self._title)
+        self._scene = current_scene(game, self._title)
         self._glide = Glide(self._scene, self._scene, clock())
         self._last_step: float | None = None
         self._drag: Drag | None = None
@@ -120,11 +120,11 @@ class HumanGame:
         self._ringed = set(self.game.stock[:1] if move == DRAW else str(move).split("-"))
 
     def _play(self, move: int, seconds: float | None = None) -> None:
-        before, elapsed = self.game.copy(), self._elapsed()
+        elapsed = self._elapsed()
         self.game.play(move, elapsed if seconds is None else seconds)
         self._last_step = (self._last_step or 0) + elapsed
         self._ringed, self.message = set(), ""
-        self._settle(scene_of(self.game, before, self._title))
+        self._settle(current_scene(self.game, self._title))
         if self.game.over:
             self._on_end()
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rush_env.cards import SUITS
-from rush_env.engine.state import ScoreParts
-from rush_env.game import Game, steps_of
+from rush_env.engine.state import HAPPENED, TOO_LATE, ScoreParts
+from rush_env.game import Game, arrays_of, steps_of
 from rush_env.modes import get_mode
 from rush_env.moves import DRAW, Move
 from rush_env.render.layout import STOCK, Sprite, lay_out
-from rush_env.replay import Replay, played
+from rush_env.replay import Replay, positions
 
 SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 PART_NAMES = ("Foundations", "Turned up", "From the waste", "Penalties", "Time bonus")
@@ -51,32 +51,22 @@ class Scene(NamedTuple):
         return f"{OUTCOME_NAMES[self.outcome]} · {self.title}" if self.outcome else self.title
 
 
-def scene_of(game: Game, before: Game | None, title: str = "") -> Scene:
-    """`game`, one plain step after `before`. The default title gives no card away."""
+def current_scene(game: Game, title: str = "") -> Scene:
+    """A game as it stands, with its last plain step. The default title gives no card away."""
     return Scene(
         lay_out(game),
         title or get_mode(game.mode).title,
-        "" if before is None else _last_move(before, game),
-        0 if before is None else game.score - before.score,
+        *last_step(game),
         game.score_parts,
         game.seconds_left,
         game.outcome,
     )
 
 
-def current_scene(game: Game, title: str = "") -> Scene:
-    """A game as it stands. One that was not played from its deal has no last move to show."""
-    deal, steps = game.deal, list(zip(game.moves, game.timings, strict=True))
-    before = played(deal, game.options, steps[:-1]) if deal and steps else None
-    return scene_of(game, before, title)
-
-
 def scenes_of(replay: Replay) -> Iterator[Scene]:
-    """The deal, and then the table after each step."""
-    title, before = title_of(replay), None
-    for game in replay.games():
-        yield scene_of(game, before, title)
-        before = game
+    """The start, and then the table after each step."""
+    title = title_of(replay)
+    return (current_scene(game, title) for game in positions(replay))
 
 
 def title_of(replay: Replay) -> str:
@@ -85,8 +75,10 @@ def title_of(replay: Replay) -> str:
 
 
 def deal_title(replay: Replay) -> str:
-    number = "" if replay.deal.number is None else f" · deal {replay.deal.number}"
-    return get_mode(replay.mode).title + number
+    title = get_mode(replay.mode).title
+    if replay.deal is None:
+        return f"{title} · from a position"
+    return title if replay.deal.number is None else f"{title} · deal {replay.deal.number}"
 
 
 def one_line(text: str) -> str:
@@ -116,8 +108,17 @@ def changed(before: Game, after: Game) -> bool:
     return (before.columns, before.waste) != (after.columns, after.waste)
 
 
-def _last_move(before: Game, after: Game) -> str:
-    if after.outcome == "timeout" and not changed(before, after):
-        return "Out of time"
-    text = move_text(Move(steps_of(after)[-1]), before)
-    return f"Misclick: {text}" if after.misclicks > before.misclicks else text
+def last_step(game: Game) -> tuple[str, int]:
+    """The caption of the latest plain step, and its points. The table itself records both."""
+    table = arrays_of(game)[0][0]
+    action, effect, points = int(table["tried"]), table["tried_effect"], int(table["tried_points"])
+    is_blank = not (action or points or steps_of(game))  # as in a table set up from text
+    if action < 0 or is_blank:
+        return "", 0
+    if effect == TOO_LATE:
+        return "Out of time", points
+    if action == DRAW:
+        text = "Reset" if effect == HAPPENED and not table["waste"] else "Draw"
+    else:
+        text = move_text(Move(action), game)
+    return text if effect == HAPPENED else f"Misclick: {text}", points

@@ -4,10 +4,11 @@ import pickle
 import pytest
 
 from cases import CASES, read_cases
-from rush_env import Deal, Game, Move, Replay, RushError
+from rush_env import END, UNDO, Deal, Game, Move, Replay, RushError
 from viewer import PEEKING, played, random_game, worked_game
 
 SAMPLE = CASES / "samples" / "replay-v1.json"
+SAMPLE_2 = CASES / "samples" / "replay-v2.json"
 
 
 def reloaded(game, tmp_path, **words):
@@ -59,9 +60,53 @@ def test_positions_along_the_way():
         replay.game(8)
 
 
-def test_a_position_has_no_replay():
-    with pytest.raises(RushError, match="set up from a position"):
-        Replay.of(Game.from_text(Game(0).to_text()))
+@pytest.mark.parametrize("options", [{}, {"time_limit": None, "mode": "queens-only"}])
+@pytest.mark.parametrize("steps", [0, 30])
+def test_a_game_from_a_position_round_trips(options, steps, tmp_path):
+    start = random_game(1, 25, **options).to_text()
+    game = Game.from_text(start)
+    for count in range(steps):
+        moves = game.legal_moves()[:-1]
+        game.play(moves[count % len(moves)])
+    replay = reloaded(game, tmp_path)
+    assert (replay.deal, replay.start, replay.score) == (None, start, game.score)
+    assert [game.to_text() for game in replay.games()][:1] == [start]
+
+
+def test_a_game_that_undoes_past_its_start_has_no_replay():
+    game = Game.from_observation(played("AC-up").observation(), 0)
+    game.play("undo")
+    with pytest.raises(RushError, match="undid a step from before its start"):
+        Replay.of(game)
+
+
+def test_the_sample_of_version_2_opens_and_is_written_alike(tmp_path):
+    replay = Replay.load(SAMPLE_2)
+    assert (replay.deal, replay.game(0).score, replay.score) == (None, 60, 180)
+    assert [decision.step for decision in replay.decisions] == [0, 1, 3]
+    assert replay.decisions[2] == (3, ((END, 0.125, 0), (UNDO, 0.875, 2)), 1, -12.5)
+    replay.save(tmp_path / "again.json")
+    assert Replay.load(tmp_path / "again.json").decisions == replay.decisions
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d["decisions"][0].update(chosen=1), "decision 1: .* not the chosen move, draw"),
+        (lambda d: d["decisions"][0].update(chosen=2), "decision 1: chosen must be from 0 to 1"),
+        (lambda d: d["decisions"][1].update(step=0), "decision 2: step must be from 1 to 5"),
+        (lambda d: d["decisions"][1].update(value=float("nan")), "value must be a finite"),
+        (lambda d: d["decisions"][2]["alternatives"][1].update(undos=3), "decision 3: .* not the"),
+        (lambda d: d["decisions"][2]["alternatives"][0].pop("probability"), "probability must"),
+        (lambda d: d["decisions"].append(7), "'alternatives' is missing"),
+        (lambda d: d.update(start=7), "'start' must be the text of a position"),
+        (lambda d: d.update(start="stock: AC"), "missing"),
+        (lambda d: d.update(deal={}), "both a 'deal' and a 'start'"),
+    ],
+)
+def test_damage_to_a_start_or_a_decision_is_named(change, message, tmp_path):
+    with pytest.raises(RushError, match=f"bad.json: .*{message}"):
+        load_changed(tmp_path, change, SAMPLE_2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -74,8 +119,8 @@ def test_the_sample_of_version_1_opens(encoding, tmp_path):
     assert replay.steps[4].seconds == 1.234
 
 
-def load_changed(tmp_path, change):
-    data = json.loads(SAMPLE.read_text())
+def load_changed(tmp_path, change, sample=SAMPLE):
+    data = json.loads(sample.read_text())
     change(data)
     (tmp_path / "bad.json").write_text(json.dumps(data))
     return Replay.load(tmp_path / "bad.json")
@@ -103,7 +148,7 @@ def test_the_cards_count_and_not_the_number(tmp_path):
         (lambda d: d.update(mode="draw2"), "unknown mode"),
         (lambda d: d["options"].update(cls=1), "unknown option 'cls'"),
         (lambda d: d.update(agent=7), "agent must be text"),
-        (lambda d: d.update(version=2), "newer than this release"),
+        (lambda d: d.update(version=3), "newer than this release"),
         (lambda d: d.update(format="other"), "not a solitaire-rush replay"),
     ],
 )

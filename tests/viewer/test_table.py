@@ -13,7 +13,7 @@ from rush_env.render import art, layout
 from rush_env.render.motion import between
 from rush_env.render.pixels import paint
 from rush_env.render.raster import picture
-from rush_env.render.scene import current_scene, scene_of, scenes_of
+from rush_env.render.scene import current_scene, scenes_of
 from rush_env.render.text import as_text, in_ascii
 from viewer import PEEKING, played, random_game
 
@@ -57,6 +57,21 @@ def test_the_last_move_and_its_points(moves, options, caption, points):
     assert (scene.move, scene.points) == (caption, points)
 
 
+def test_a_frame_replays_no_step(monkeypatch):
+    game = played("AC-up", *["draw"] * 50)
+    monkeypatch.setattr(Game, "play", None)
+    monkeypatch.setattr(Game, "moves", None)
+    assert current_scene(game).move == "Draw"
+
+
+def test_a_game_from_a_position_has_captions():
+    game = Game.from_text(played("AC-up").to_text())
+    game.play("AH-up")
+    scenes = [(s.move, s.points, s.score) for s in scenes_of(Replay.of(game))]
+    assert scenes == [("", 0, 60), ("A♥ → foundation", 60, 120)]
+    assert next(scenes_of(Replay.of(game))).title == "Draw 3 · from a position"
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_unseen_cards_change_no_frame(mode):
     game = random_game(1, 14, mode)
@@ -68,8 +83,7 @@ def test_unseen_cards_change_no_frame(mode):
     assert other.to_text() != game.to_text()
 
     def frames(one):
-        games = list(Replay.of(one).games())
-        scenes = [scene_of(after, before) for before, after in itertools.pairwise(games)]
+        scenes = [current_scene(game) for game in Replay.of(one).games()]
         glides = [
             between(a, b, share) for a, b in itertools.pairwise(scenes) for share in (0.3, 0.7)
         ]

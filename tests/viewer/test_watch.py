@@ -150,6 +150,12 @@ def test_files_by_their_ending(run_rush, tmp_path):
         assert image.n_frames > 6
 
 
+def test_a_replay_from_a_position_is_watched(run_rush, tmp_path):
+    sample = CASES / "samples" / "replay-v2.json"
+    assert "Draw 3 · from a position" in run_rush("watch", sample)[1]
+    assert [run_rush("watch", sample, "--out", name)[0] for name in ("a.gif", "a.html")] == [0, 0]
+
+
 @pytest.mark.parametrize("flags", [["--terminal"], []])
 def test_without_a_display_it_is_shown_as_text(run_rush, flags):
     status, out, _ = run_rush("watch", SAMPLE, *flags)

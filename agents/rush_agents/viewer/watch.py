@@ -101,6 +101,10 @@ def watch(
         _check_alike(replays, deal, mode)
         if options and len(replays) == len(sources):
             raise RushError("a replay has its own rules: options are for an agent")
+        if len(replays) == len(sources):
+            return WatchedGames([AnnotatedReplay(replay) for replay in replays])
+        if replays[0].deal is None:
+            raise RushError("this replay starts from a position, and an agent plays from a deal")
         deal, mode = replays[0].deal, replays[0].mode
         rules = replays[0].options.changed().items()
         options = {name: value for name, value in rules if name not in _PLAYERS_OWN} | options
@@ -143,12 +147,17 @@ def own_mode(sources: Sequence[Any]) -> str:
 
 def _check_alike(replays: Sequence[Replay], deal: DealLike | None, mode: str | None) -> None:
     first, last = replays[0], replays[-1]
-    if (first.mode, first.deal) != (last.mode, last.deal):
+    if (first.mode, _cards(first)) != (last.mode, _cards(last)):
         raise RushError("the two replays are of different deals or modes, so they do not compare")
     if mode not in (None, first.mode):
         raise RushError(f"the replay is of mode {first.mode}, not {mode}")
     if deal is not None and as_deal(deal, first.mode) != first.deal:
         raise RushError("the replay is of another deal than the one asked for")
+
+
+def _cards(replay: Replay) -> tuple[Any, ...]:
+    game = replay.game(0)
+    return game.columns, game.waste, game.stock
 
 
 def checked_ending(path: PathLike, games: int) -> str:
