@@ -6,17 +6,14 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rush_agents.network.encoders import CANDIDATES, Encoder
 from rush_agents.network.tensorfile import Tensors
 from rush_agents.network.weights import VALUE_UNIT, Weights
 from rush_env.fronts.assist import (
-    MOVE_SCALES,
-    TABLE_SCALES,
     Choices,
     checked_batch,
-    choices_of_observations,
 )
 from rush_env.fronts.engine import Integers, kernel
-from rush_env.fronts.rules import NUM_ACTIONS
 
 Floats = NDArray[np.float32]
 
@@ -62,12 +59,13 @@ def _softmax(logits: Floats) -> NDArray[np.float64]:
     return np.asarray(odds / odds.sum())
 
 
-class MoveScorer:
-    """`MoveScorerPolicy`."""
+class Scorer:
+    """`ScorerPolicy`."""
 
-    def __init__(self, tensors: Tensors) -> None:
-        self._table = Layer(tensors, "table", TABLE_SCALES)
-        self._move = Layer(tensors, "move", MOVE_SCALES)
+    def __init__(self, tensors: Tensors, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._table = Layer(tensors, "table", encoder.table_scales)
+        self._move = Layer(tensors, "move", encoder.move_scales)
         self._value, self._context, self._hidden, self._head = (
             Layer(tensors, name) for name in ("value", "context", "hidden", "head")
         )
@@ -90,14 +88,14 @@ class MoveScorer:
         return np.lexsort((-logits, np.repeat(starts, counts)))[starts]
 
     def best_actions(self, obs: ArrayLike, masks: ArrayLike) -> Integers:
-        choices = choices_of_observations(obs, masks)
+        choices = self._encoder.choices(obs, masks)
         return choices.actions[self._best_rows(choices)]
 
     def explain(self, obs: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np.float64], float]:
-        choices = choices_of_observations(obs, masks)
+        choices = self._encoder.choices(obs, masks)
         logits, values = self._scores(choices.tables, choices.moves, np.diff(choices.starts)).T
         chances = _softmax(logits)
-        by_action = np.bincount(choices.actions, chances, NUM_ACTIONS).astype(np.float64)
+        by_action = np.bincount(choices.actions, chances, self._encoder.actions).astype(np.float64)
         return by_action, float(chances @ values) * VALUE_UNIT
 
 
@@ -136,4 +134,4 @@ class Mlp:
 def network_of(weights: Weights) -> Network:
     if weights.network == "mlp":
         return Mlp(weights.tensors, np.tanh, VALUE_UNIT)
-    return MoveScorer(weights.tensors)
+    return Scorer(weights.tensors, CANDIDATES)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from rush_agents.network.inference import Mlp, MoveScorer, Network, relu
+from rush_agents.network.inference import Mlp, Network, Scorer, relu
 from rush_agents.network.policy import MoveScorerPolicy
 from rush_agents.network.tensorfile import Tensors
 from rush_env.errors import RushError
@@ -76,7 +76,7 @@ def network_of_model(model: Any) -> Network:
             "the game's own: wrap it in a class whose act(obs, mask) converts them"
         )
     if type(policy) is MoveScorerPolicy:
-        return MoveScorer(tensors_of(policy))
+        return Scorer(tensors_of(policy), policy.encoder)
     normaliser = model.get_vec_normalize_env()
     is_stock = (
         type(policy) is MaskableActorCriticPolicy
