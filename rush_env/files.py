@@ -4,38 +4,118 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import secrets
-from collections.abc import Iterator
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 from rush_env.errors import RushError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/[0-9]+)/fd/([0-9]{1,9})")
+_PLAIN_FORMS = dict(zip("♣♦♥♠─━│┃–—·░▒▓█", "CDHS--||--.####", strict=True))
+
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a path with the same ending to write; it becomes `path` if the block succeeds."""
-    target = Path(path).resolve()
-    if target.is_dir():
+    """Yield a path with the same ending to write; it becomes `path` if the block succeeds.
+
+    If `path` is a stream, such as /dev/stdout or a pipe, the finished draft is sent down it.
+    """
+    if os.path.isdir(path):
         raise RushError(f"{path} is a folder, not a file")
-    if target.exists() and not target.is_file():  # a device or a pipe
-        yield target
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".draft-{secrets.token_hex(4)}{target.suffix}")
-    try:
+    with _sending(path) if is_stream(path) else _renaming(path) as draft:
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
-            error.filename = os.fspath(path)
-        raise
+
+
+@contextlib.contextmanager
+def _renaming(path: PathLike) -> Iterator[Path]:
+    target, draft = _target_and_draft(path)
+    try:
+        with _blaming(path, draft):
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _sending(path: PathLike) -> Iterator[Path]:
+    descriptor = descriptor_of(path)
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, f"draft{Path(path).suffix}")
+        with _blaming(path, draft):
+            os.stat(path)
+            yield draft
+            if descriptor == 1:
+                sys.stdout.flush()
+            # Opening /dev/stdout by name would empty a file that the shell is appending to.
+            where = path if descriptor is None else os.dup(descriptor)
+            with draft.open("rb") as source, open(where, "wb") as stream:
+                shutil.copyfileobj(source, stream)
+
+
+@contextlib.contextmanager
+def building_folder(path: PathLike) -> Iterator[Path]:
+    """Yield an empty hidden folder to fill; it becomes `path` if the block succeeds.
+
+    `path` must be new or empty. A process that is killed leaves only the hidden folder.
+    """
+    if os.path.exists(path) and (not os.path.isdir(path) or os.listdir(path)):
+        raise RushError(f"{path} already exists")
+    target, draft = _target_and_draft(path)
+    try:
+        with _blaming(path, draft):
+            draft.mkdir()
+            yield draft
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _target_and_draft(path: PathLike) -> tuple[Path, Path]:
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target, target.with_name(f".draft-{secrets.token_hex(4)}{target.suffix}")
+
+
+@contextlib.contextmanager
+def _blaming(path: PathLike, draft: Path) -> Iterator[None]:
+    """Have an error name the file that was asked for, and not its draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or draft.name in str(error.filename)):
+            error.filename = os.fspath(path)
+        raise
+
+
+def descriptor_of(path: PathLike) -> int | None:
+    """The open file that `path` stands for, such as 1 for /dev/stdout; None for most paths."""
+    link = Path(path).absolute()
+    for _ in range(8):  # links may form a loop
+        link = Path(os.path.realpath(link.parent), link.name)
+        if found := _DESCRIPTOR.fullmatch(link.as_posix()):
+            return int(found[1])
+        if not os.path.islink(link):
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether `path` is a pipe, a device or an open file: one that cannot be written afresh."""
+    special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return special or descriptor_of(path) is not None
 
 
 def check_writable(path: PathLike) -> None:
@@ -45,9 +125,51 @@ def check_writable(path: PathLike) -> None:
         pass
 
     with contextlib.suppress(Enough), replacing(path) as draft:
-        if not draft.exists():
-            draft.touch()
+        draft.touch()
         raise Enough
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object] = ()) -> None:
+    """Before any work, refuse an output that is an input, is named twice or cannot be written.
+
+    Outputs that are None are passed over, and so are inputs that are not a file's path, such as
+    a deal number.
+    """
+    paths = [one for one in inputs if isinstance(one, str | os.PathLike) and os.path.isfile(one)]
+    taken = dict.fromkeys(map(_identity, paths), "one of the inputs")
+    wanted = [path for path in outputs if path is not None]
+    for path in wanted:
+        if _identity(path) in taken:
+            raise RushError(f"{path} is {taken[_identity(path)]}, and would be written over")
+        if not is_stream(path):
+            taken[_identity(path)] = "named twice"
+    for path in wanted:
+        check_writable(path)
+
+
+def _identity(path: PathLike) -> tuple[int, int] | str:
+    """The same for every name of one file: through links, or in another case."""
+    with contextlib.suppress(OSError):
+        if (status := os.stat(path)).st_ino:
+            return status.st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
+def printable(text: str, stream: TextIO | None = None) -> str:
+    """`text` with a plain form for whatever `stream`, by default stdout, cannot encode."""
+    encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, PLAIN_ERRORS).decode(encoding)
+
+
+def _plain_forms(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    letters = error.object[error.start : error.end]
+    return "".join(_PLAIN_FORMS.get(one) or ascii(one)[1:-1] for one in letters), error.end
+
+
+PLAIN_ERRORS = "rush-plain"  # the `errors` of a stream that does what `printable` does
+codecs.register_error(PLAIN_ERRORS, _plain_forms)
 
 
 def write_text(path: PathLike, text: str) -> None:

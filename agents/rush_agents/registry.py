@@ -108,8 +108,11 @@ def _from_run(path: Path, mode: str, options: Mapping[str, Any]) -> Agent:
             "give module:function, where the function returns MaskablePPO.load(...)"
         )
     from rush_agents.network.agent import load_run
+    from rush_agents.network.weights import load_weights
 
-    return load_run(path, mode, **options)
+    agent = load_run(path, mode, **options)
+    agent.trained_mode = agent.trained_mode or load_weights(path).options.mode
+    return agent
 
 
 def _from_object(source: Any, mode: str, options: Mapping[str, Any]) -> Agent:
@@ -166,6 +169,9 @@ class AgentAdapter(Agent):
     def __init__(self, player: Any, mode: str, options: Mapping[str, Any]) -> None:
         super().__init__(mode, **options)
         self.player = self._original = player
+        for declared in ("track", "trained_mode"):
+            if hasattr(player, declared):
+                setattr(self, declared, getattr(player, declared))
         self._takes_seed = hasattr(player, "reset") and bool(_accepted(player.reset, {"seed": 0}))
 
     def reset(self, seed: int | None = None) -> None:

@@ -101,7 +101,7 @@ def test_the_sample_of_version_1_still_loads():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer than this release"),
+        ('"version": 1', '"version": 3', "newer than this release"),
         ("solitaire-rush report", "solitaire-rush replay", "not a solitaire-rush report"),
         ('"score": [', '"score": [1,', "'score' has 4 values for 3 deals"),
         ('"illegal": [0', '"illegal": [0.5', "'illegal' cannot hold 0.5"),

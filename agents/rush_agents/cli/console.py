@@ -1,6 +1,7 @@
 """What commands show: results on stdout; notes and progress on stderr."""
 
 import contextlib
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterator
@@ -9,6 +10,15 @@ from typing import Any
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def survive_encoding() -> None:
+    """Print a plain form of what a stream cannot encode, as a pipe on Windows cannot a suit."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            from rush_env.files import PLAIN_ERRORS
+
+            stream.reconfigure(errors=PLAIN_ERRORS)
 
 
 def show(renderable: Any) -> None:

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from rush_agents.cli import commands
-from rush_agents.cli.console import announce_compiling, note
+from rush_agents.cli.console import announce_compiling, note, survive_encoding
+from rush_agents.interrupts import sigterm_as_interrupt
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,8 +43,10 @@ def _rush(
 def main() -> None:
     """Run the command. Set RUSH_DEBUG=1 to see the traceback of an error."""
     announce_compiling()
+    survive_encoding()
     try:
-        app(prog_name="rush")
+        with sigterm_as_interrupt():
+            app(prog_name="rush")
     except Exception as error:
         from rush_env.errors import MissingExtraError, RushError
 

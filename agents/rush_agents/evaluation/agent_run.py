@@ -7,14 +7,14 @@ from importlib.metadata import version
 import numpy as np
 
 import rush_env
-from rush_agents.agent import Agent
+from rush_agents.agent import Agent, track_of
 from rush_agents.evaluation.play import AgentSpec, BatchResult
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.rows import ROW, Played
 from rush_agents.registry import AgentAdapter
 from rush_env.errors import RushError
 from rush_env.fronts.games import Deal
-from rush_env.fronts.rules import Options
+from rush_env.fronts.rules import MODES, Options
 
 # A network's arithmetic may depend on the shape of its batch, so that never depends on the workers.
 NETWORK_BATCH = 128
@@ -27,6 +27,8 @@ class AgentRun:
     def __init__(self, name: str, agent: Agent, spec: AgentSpec, seed: int) -> None:
         self.name, self.spec, self.seed = name, spec, seed
         self.options = Options.of(agent.mode, **agent.env_options)
+        self.track = track_of(agent.track, self.options)
+        self.trained_mode = agent.trained_mode if agent.trained_mode in MODES else None
         self.is_batched = hasattr(agent, "act_batch")
         self.is_ours = type(agent).__module__.startswith("rush_") and not isinstance(
             agent, AgentAdapter
@@ -92,6 +94,8 @@ class AgentRun:
             self._rows[played],
             [self._actions[index] for index in played],
             {at: self._errors[index] for at, index in enumerate(played) if index in self._errors},
+            self.track,
+            self.trained_mode,
         )
 
 

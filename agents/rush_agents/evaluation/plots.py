@@ -26,13 +26,13 @@ class _Page(Figure):
 
 def figure(results: Sequence[Result]) -> Figure:
     groups = standings(results)
-    heights = [1.9 + 0.32 * len(group.results) for group in groups]
+    heights = [2.1 + 0.32 * len(group.results) for group in groups]
     page = _Page(figsize=(12, sum(heights)), layout="constrained")
     names = dict.fromkeys(result.agent for result in results)
     colours = {name: colormaps["tab10"](index % 10) for index, name in enumerate(names)}
     rows = page.subfigures(len(groups), squeeze=False, height_ratios=heights)[:, 0]
     for row, group in zip(rows, groups, strict=True):
-        row.suptitle(group.title, x=0.01, ha="left", fontweight="bold")
+        row.suptitle(f"{group.title}\n{group.rules}", x=0.01, ha="left", fontweight="bold")
         _draw(row.subplots(1, 3), group, [colours[result.agent] for result in group.ranked])
     return page
 
@@ -48,6 +48,8 @@ def _draw(panels: Sequence[Axes], standing: Standing, colours: list[Any]) -> Non
         label.set_color(colour)  # the names are the legend of the curves too
     cleared.set(xlabel="cleared, with 95% interval", xlim=(0, 1.2), xticks=np.linspace(0, 1, 5))
     score.set(xlabel="mean score, with 95% interval", yticks=[])
+    tracks = score.secondary_yaxis("left")
+    tracks.set_yticks(range(len(ranked)), [result.track for result in ranked])
     for result, colour, hatch in zip(ranked, colours, hatches, strict=True):
         style = "--" if hatch else "-"
         spread.ecdf(result.games["score"], complementary=True, color=colour, linestyle=style)

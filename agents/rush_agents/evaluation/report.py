@@ -14,7 +14,7 @@ from rush_agents.evaluation.spreadsheet import write_csv
 from rush_agents.evaluation.storage import read_report, write_report
 from rush_agents.evaluation.tables import tables
 from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike, replacing
+from rush_env.files import PathLike, printable, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -105,9 +105,9 @@ class Report:
 
     def __repr__(self) -> str:
         text = io.StringIO()
-        Console(file=text, width=120, force_jupyter=False, color_system=None).print(self)
+        Console(file=text, width=200, force_jupyter=False, color_system=None).print(self)
         lines = [line.rstrip() for line in text.getvalue().splitlines()]
-        return "\n".join(lines).rstrip() or "<Report of no games>"
+        return printable("\n".join(lines).rstrip()) or "<Report of no games>"
 
 
 def check_plot_path(path: PathLike) -> None:

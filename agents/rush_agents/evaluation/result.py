@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_agents.agent import OPEN
 from rush_agents.evaluation import intervals
 from rush_agents.evaluation.intervals import Estimate
 from rush_env.errors import RushError
@@ -20,7 +21,8 @@ from rush_env.fronts.rules import Options
 SEES_HIDDEN_CARDS = "sees hidden cards"
 AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
 # These change how moves are written, or which deals are picked, and not the game.
-_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful")
+_NOT_RULES = {"stock_moves", "illegal", "winnable_only", "thoughtful"}
+_NOT_RULES |= {"assisted", "go_back", "slots", "all_features"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +30,8 @@ class Result:
     """`deals`, `games` and `actions` have an entry for each game played, in the order asked for.
 
     `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
+    `track` and `trained_mode` are the agent's, and `fingerprint` stands for its code and weights.
+    The runs that differ only in their training seed share a `method`.
     """
 
     agent: str
@@ -39,6 +43,10 @@ class Result:
     games: NDArray[np.void]
     actions: list[bytes] | None
     errors: Mapping[int, str]
+    track: str = OPEN
+    trained_mode: str | None = None
+    fingerprint: str | None = None
+    method: str | None = None
 
     @property
     def mode(self) -> str:

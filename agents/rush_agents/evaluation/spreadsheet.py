@@ -11,7 +11,7 @@ from rush_agents.evaluation.rows import ROW
 from rush_env.files import PathLike, replacing
 
 _HEADER = ("agent", "mode", "deal", "cleared", *(ROW.names or ()), "error")
-_ABOUT = ("sees_hidden_cards", "options", "seed", "versions")
+_ABOUT = ("sees_hidden_cards", "options", "seed", "versions", "track", "trained_mode", "method")
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     r"\s*[=+\-@]|[\t\r]|\s*(true|false|[$(]?[\d.,][\d.,:/e%)+\-\s]*"
@@ -40,6 +40,9 @@ def _rows(result: Result) -> Iterator[list[Any]]:
         " ".join(written(*option) for option in result.options.changed().items()),
         result.seed,
         _as_text(" ".join(f"{name}={version}" for name, version in result.versions.items())),
+        result.track,
+        result.trained_mode,
+        _as_text(result.method or ""),
     )
     name = _as_text(result.agent)
     for index, (game, cleared) in enumerate(zip(result.games, result.cleared, strict=True)):

@@ -4,11 +4,13 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rush_agents.agent import ASSISTED, OPEN, SEES_ALL, UNASSISTED
 from rush_agents.evaluation.result import SEES_HIDDEN_CARDS, Difference, Result, difference
 from rush_env.fronts.games import Deal
-from rush_env.fronts.rules import MODES, SPLITS
+from rush_env.fronts.rules import MODES, SPLITS, Options, get_mode
 
 _ALL_PAIRS_UP_TO = 6
+_TRACK_ORDER = (OPEN, ASSISTED, UNASSISTED, SEES_ALL)
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,19 @@ class Standing:
 
     def label(self, result: Result) -> str:
         failed = [f"{len(result.errors):,} failed"] if result.errors else []
-        marks = ", ".join(self.own_marks(result) + failed)
+        moved = result.trained_mode not in (None, result.mode)
+        trained = [f"trained in {result.trained_mode}"] if moved else []
+        marks = ", ".join(self.own_marks(result) + trained + failed)
         name = "".join(letter if letter.isprintable() else "?" for letter in result.agent)
         return f"{name} ({marks})" if marks else name
 
     @property
     def ranked(self) -> list[Result]:
-        """By mean score, those that play another game last."""
-        return sorted(self.results, key=lambda r: (self.own_marks(r), -r.mean_score.value))
+        """By track and then mean score, those that play another game last."""
+        return sorted(
+            self.results,
+            key=lambda r: (self.own_marks(r), _TRACK_ORDER.index(r.track), -r.mean_score.value),
+        )
 
     @property
     def pairs(self) -> list[tuple[Result, Result, Difference]]:
@@ -55,6 +62,20 @@ class Standing:
         unfiltered = not any(result.options.winnable_only for result in self.results)
         notes = ", ".join(["unfiltered"] * unfiltered + self.shared_rules)
         return f"{first.mode}: {deals} {_split_of(first.deals)}{noun}" + (notes and f", {notes}")
+
+    @property
+    def rules(self) -> str:
+        """In words, the rules of each result that has no mark of its own against them."""
+        first = self.results[0].options
+        shared = {mark.partition("=")[0] for mark in self.shared_rules}
+        rules = Options.of(first.mode, **{name: getattr(first, name) for name in shared})
+        clock = f"{rules.time_limit:g} s" if rules.time_limit else "no clock"
+        undo = {None: "unlimited undo", 0: "no undo"}.get(
+            rules.undo_limit, f"undo limit {rules.undo_limit}"
+        )
+        resets = f"resets cost {rules.reset_penalty} after {rules.free_resets} free"
+        resets = resets if rules.reset_penalty else "free resets"
+        return f"{get_mode(rules.mode).title}, {clock}, {undo}, {resets}"
 
 
 def standings(results: Iterable[Result]) -> list[Standing]:

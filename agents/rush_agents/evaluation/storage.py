@@ -3,21 +3,26 @@
 import base64
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
+from rush_agents.agent import ASSISTED, OPEN, UNASSISTED, track_of
 from rush_agents.evaluation.deals import plainest
 from rush_agents.evaluation.result import Difference, Result
 from rush_agents.evaluation.rows import FAILED, ROW
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_versioned, write_text
 from rush_env.fronts.engine import OUTCOMES
-from rush_env.fronts.rules import Options, whole_number
+from rush_env.fronts.rules import Options, get_mode, whole_number
 
 FORMAT = "solitaire-rush report"
-VERSION = 1
+VERSION = 2
+# Version 1 has no tracks. Its other agents were open, as far as anyone can tell.
+_FIRST_TRACKS = {"random": UNASSISTED, "pretrained": ASSISTED}
 _COLUMNS: tuple[str, ...] = ROW.names or ()
 
 
@@ -44,6 +49,10 @@ def _written(result: Result, actions: bool) -> dict[str, Any]:
     return {
         "agent": result.agent,
         "mode": result.mode,
+        "track": result.track,
+        "method": result.method,
+        "trained_mode": result.trained_mode,
+        "fingerprint": result.fingerprint,
         "marks": result.marks,
         "options": result.options.as_dict(),
         "seed": result.seed,
@@ -88,14 +97,21 @@ def _laid_out(value: Any, indent: str) -> str:
 def read_report(path: PathLike) -> list[Result]:
     data = read_versioned(path, FORMAT, VERSION, max_bytes=2**31)
     try:
-        return [_read(entry) for entry in _typed(data, "results", list)]
+        entries = _typed(data, "results", list)
+        return [_read(_upgraded(one) if data["version"] == 1 else one) for one in entries]
     except KeyError as error:
         raise RushError(f"{path}: damaged, {error} is missing") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise RushError(f"{path}: damaged, {error}") from None
 
 
-def _typed(data: Any, key: str, kind: type) -> Any:
+def _upgraded(entry: dict[str, Any]) -> dict[str, Any]:
+    name = re.sub(r" #[0-9]+$", "", _typed(entry, "agent", str))
+    unknown = dict.fromkeys(("trained_mode", "fingerprint", "method"))
+    return entry | unknown | {"track": _FIRST_TRACKS.get(name, OPEN)}
+
+
+def _typed(data: Any, key: str, kind: type | UnionType) -> Any:
     if not isinstance(data[key], kind):
         raise RushError(f"{key!r} cannot be {data[key]!r:.40}")
     return data[key]
@@ -130,6 +146,10 @@ def _read(entry: dict[str, Any]) -> Result:
         games,
         actions,
         errors,
+        track_of(_typed(entry, "track", str), options),
+        None if entry["trained_mode"] is None else get_mode(entry["trained_mode"]).name,
+        _typed(entry, "fingerprint", str | None),
+        _typed(entry, "method", str | None),
     )
 
 

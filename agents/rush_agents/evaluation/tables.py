@@ -16,7 +16,8 @@ from rush_env.fronts.engine import SCORE_PARTS
 
 def tables(results: Iterable[Result]) -> Iterator[RenderableType]:
     for standing in standings(results):
-        yield from (Text(standing.title, "bold"), "", _headline(standing), "")
+        yield from (Text(standing.title, "bold"), Text(f"Rules: {standing.rules}."))
+        yield from (_headline(standing), "")
         yield from (_details(standing), "")
         if len(standing.results) > 1:
             yield from (_differences(standing), "")
@@ -25,8 +26,9 @@ def tables(results: Iterable[Result]) -> Iterator[RenderableType]:
 def _table(*headings: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, show_edge=False, pad_edge=False)
     table.add_column(headings[0], overflow="fold")
+    table.add_column("track")
     for heading in headings[1:]:
-        table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(heading, justify="right", no_wrap="interval" not in heading)
     return table
 
 
@@ -41,6 +43,7 @@ def _headline(standing: Standing) -> Table:
         cpu = result.means["cpu_seconds"]
         table.add_row(
             Text(standing.label(result)),
+            result.track,
             *_with_interval(result.clear_rate, ".1%"),
             *_with_interval(result.mean_score, "z,.0f"),
             f"{cpu:.2f} s" if cpu >= 0.1 else f"{cpu * 1000:.2f} ms",
@@ -55,6 +58,7 @@ def _details(standing: Standing) -> Table:
         means = result.means
         table.add_row(
             Text(standing.label(result)),
+            result.track,
             *(f"{means[part]:z,.0f}" for part in SCORE_PARTS),
             "-" if math.isnan(means["game_seconds"]) else f"{means['game_seconds']:,.0f} s",
             f"{means['undos']:,.1f}",
@@ -69,6 +73,7 @@ def _differences(standing: Standing) -> Table:
     for first, second, gap in standing.pairs:
         table.add_row(
             Text(f"{standing.label(first)} - {standing.label(second)}"),
+            " - ".join(dict.fromkeys((first.track, second.track))),
             *_with_interval(gap.clear_rate, "+z.1%"),
             *_with_interval(gap.mean_score, "+z,.0f"),
         )
