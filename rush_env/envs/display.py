@@ -28,9 +28,9 @@ class Display:
 
         scene = current_scene(game)
         if self.render_mode == "ansi":
-            from rush_env.render.text import as_text
+            from rush_env.render.text import as_text, printable
 
-            return as_text(scene)
+            return printable(as_text(scene))
         if self.render_mode == "rgb_array":
             from rush_env.render.pixels import paint
 

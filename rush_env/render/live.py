@@ -1,7 +1,9 @@
 """The window of `render_mode="human"`."""
 
 import time
+import warnings
 
+from rush_env.errors import RushError
 from rush_env.render.motion import GLIDE_SECONDS, between
 from rush_env.render.pixels import paint
 from rush_env.render.scene import Scene
@@ -9,28 +11,31 @@ from rush_env.render.window import Window, has_screen
 
 
 class LiveView:
-    """Glides to each scene that it is given. Once its window is closed, it draws no more."""
+    """Glides to each scene that it is given. With its window closed, or none, it draws no more."""
 
     def __init__(self, seconds_a_step: float) -> None:
-        self._window = Window()
+        self.window: Window | None = None
+        try:
+            self.window = Window()
+        except RushError as error:
+            advice = 'render_mode="rgb_array" and "ansi" need none'
+            warnings.warn(f"Nothing is drawn: {error}. {advice}.", stacklevel=2)
         self._seconds = seconds_a_step if has_screen() else 0.0
         self._shown: Scene | None = None
 
     def show(self, scene: Scene) -> None:
-        window, before, start = self._window, self._shown or scene, time.monotonic()
+        window, before, start = self.window, self._shown or scene, time.monotonic()
         self._shown = scene
-        while not window.closed:
+        while window and not window.closed:
             elapsed = time.monotonic() - start
             done = elapsed >= self._seconds or before == scene
             frame = scene if done else between(before, scene, elapsed / GLIDE_SECONDS)
             window.show(paint(frame, window.scale))
             list(window.events())
-            if window.closed:
-                window.close()
             if done:
                 return
             window.tick()
 
     def close(self) -> None:
-        if not self._window.closed:
-            self._window.close()
+        if self.window:
+            self.window.close()

@@ -1,12 +1,12 @@
 """Outlines and words as small smooth images."""
 
 import functools
+import importlib.util
 import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -60,10 +60,13 @@ def _outlines(path: str) -> Iterator[list[list[float]]]:
 
 @functools.lru_cache(maxsize=32)
 def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    # Matplotlib carries its own fonts, so none need be installed.
+    # Matplotlib carries its own fonts, so none need be installed. It is found and not imported:
+    # that is slow, and fails when MPLBACKEND names a backend that is missing.
+    package = importlib.util.find_spec("matplotlib")
+    assert package
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    path = Path(matplotlib.get_data_path(), "fonts", "ttf", name)
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+    path = Path(str(package.origin)).parent / "mpl-data" / "fonts" / "ttf" / name
+    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @functools.lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from rush_env.render.motion import step_seconds
 from rush_env.render.scene import Scene, scenes_of
-from rush_env.render.text import as_text, coloured, in_ascii
+from rush_env.render.text import as_text, coloured, printable
 from rush_env.replay import Replay
 
 
@@ -17,18 +17,13 @@ def show_in_terminal(replay: Replay, speed: float) -> None:
     """Animate in place. A pipe gets every position at once."""
     console, scenes = Console(), scenes_of(replay)
     if not (sys.stdout.isatty() and console.is_interactive):
-        print(*(_text(scene, console) for scene in scenes), sep="\n", end="")
+        print(*(printable(as_text(scene)) for scene in scenes), sep="\n", end="")
         return
 
     def frame(scene: Scene) -> Text:
-        return Text.from_ansi(coloured(_text(scene, console)), no_wrap=True)
+        return Text.from_ansi(coloured(printable(as_text(scene))), no_wrap=True)
 
     with Live(frame(next(scenes)), console=console, auto_refresh=False) as live:
         for step, scene in zip(replay.steps, scenes, strict=True):
             time.sleep(step_seconds(step) / speed)
             live.update(frame(scene), refresh=True)
-
-
-def _text(scene: Scene, console: Console) -> str:
-    text = as_text(scene)
-    return text if console.encoding.startswith("utf") else in_ascii(text)

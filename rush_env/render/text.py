@@ -1,6 +1,7 @@
 """A scene as lines of text."""
 
 import re
+import sys
 
 from rush_env.render.layout import (
     MARGIN,
@@ -66,3 +67,12 @@ def coloured(text: str) -> str:
 def in_ascii(text: str) -> str:
     """For a terminal that has no suit signs."""
     return text.translate(_PLAIN).encode("ascii", "replace").decode()
+
+
+def printable(text: str) -> str:
+    """`text`, or its plain form if standard output could not print it."""
+    try:
+        text.encode(getattr(sys.stdout, "encoding", None) or "utf-8")
+    except UnicodeEncodeError:
+        return in_ascii(text)
+    return text

@@ -1,9 +1,14 @@
 """Rendering and recording through Gymnasium."""
 
+import io
 import pickle
+import signal
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
+import pygame
 import pytest
 from gymnasium.vector import AutoresetMode
 
@@ -33,11 +38,24 @@ def test_ansi_and_rgb_array():
     assert (env.render() == np.array(paint(scene))).all()
 
 
+def test_an_ansi_frame_suits_a_cp1252_stream(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    print(started("ansi").render(), flush=True)
+    assert b"AC > foundation  +60" in sys.stdout.buffer.getvalue()
+
+
+def window_of(env):
+    return env.unwrapped._display._view.window
+
+
+def assert_shows(env, *moves):
+    shown = pygame.image.tobytes(window_of(env).native.get_surface(), "RGB")
+    assert shown == paint(current_scene(played(*moves))).tobytes()
+
+
 def test_the_human_window_shows_the_game_and_may_be_closed():
-    pygame = pytest.importorskip("pygame")
     env = started("human")
-    shown = pygame.image.tobytes(pygame.display.get_surface(), "RGB")
-    assert shown == paint(current_scene(played("AC-up"))).tobytes()
+    assert_shows(env, "AC-up")
     twin = pickle.loads(pickle.dumps(env))
     twin.step(DRAW)
     twin.close()
@@ -45,9 +63,61 @@ def test_the_human_window_shows_the_game_and_may_be_closed():
     pygame.event.post(pygame.Event(pygame.QUIT))
     env.step(DRAW)
     env.step(DRAW)
-    assert not pygame.display.get_init()
+    assert window_of(env).closed
     env.close()
     env.close()
+
+
+def test_each_environment_has_its_own_window():
+    first, second = started("human"), started("human")
+    second.step(DRAW)
+    assert_shows(first, "AC-up")
+    assert_shows(second, "AC-up", "draw")
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window_of(first).native))
+    second.step(DRAW)
+    first.step(DRAW)
+    assert (window_of(first).closed, window_of(second).closed) == (True, False)
+    first.close()
+    second.close()
+
+
+@pytest.mark.parametrize("quit", [pygame.quit, pygame.display.quit])
+def test_a_programs_own_pygame_keeps_its_window_and_events(quit):
+    pygame.display.init()
+    own = pygame.display.set_mode((50, 40))
+    pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+    started("human").close()
+    assert (pygame.display.get_surface(), own.get_size()) == (own, (50, 40))
+    assert [event.key for event in pygame.event.get(pygame.KEYDOWN)] == [pygame.K_ESCAPE]
+    env = started("human")
+    quit()
+    env.step(DRAW)
+    pygame.display.init()
+    env.step(DRAW)
+    env.close()
+
+
+@pytest.mark.parametrize("driver", ["", "x11"])
+def test_without_a_display_it_says_so_once_and_plays_on(driver, monkeypatch):
+    pygame.quit()
+    monkeypatch.setenv("SDL_VIDEODRIVER", driver)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.warns(UserWarning, match="Nothing is drawn: there is no display") as said:
+        env = started("human")
+    assert (len(said), env.unwrapped.game.score) == (1, 60)
+    env.close()
+
+
+def test_a_window_does_not_swallow_sigterm():
+    script = f"""
+import os, signal, gymnasium, rush_env
+env = gymnasium.make({ID!r}, render_mode="human")
+env.reset()
+os.kill(os.getpid(), signal.SIGTERM)
+env.step(rush_env.DRAW)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
 
 
 def test_record_video_without_a_display(tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import collections
+import os
 import weakref
 
 import numpy as np
@@ -101,4 +102,15 @@ def test_an_interrupted_video_leaves_the_old_file(tmp_path):
     path.write_text("old")
     with pytest.raises(KeyboardInterrupt):
         watch(Replay.of(played(*PEEKING))).save(path, progress=interrupt)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it stands for a full disk")
+def test_an_mp4_on_a_full_disk_is_an_error_and_leaves_the_old_file(tmp_path, monkeypatch):
+    mp4 = pytest.importorskip("rush_env.render.mp4")
+    encode, path = mp4._encode, tmp_path / "game.mp4"
+    monkeypatch.setattr(mp4, "_encode", lambda frames, draft: encode(frames, "/dev/full"))
+    path.write_text("old")
+    with pytest.raises(OSError, match=r"could not write .*game\.mp4: No space left"):
+        watch(Replay.of(Game(0))).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

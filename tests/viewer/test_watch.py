@@ -186,7 +186,7 @@ def test_mistakes_get_one_line(run_rush, tmp_path, arguments, message):
     assert [path.name for path in tmp_path.iterdir()] == ["other.json"]
 
 
-def test_without_extras_gifs_are_written_and_the_rest_say_what_to_install(tmp_path):
+def test_without_extras_gifs_are_written_and_the_rest_say_what_to_install(tmp_path, monkeypatch):
     script = f"""
 import contextlib, sys
 sys.modules.update(pygame=None, imageio_ffmpeg=None, moviepy=None, torch=None)
@@ -197,6 +197,7 @@ for sys.argv[1:] in (["watch", replay, "--out", "a.gif"], ["watch", replay, "--o
     with contextlib.suppress(SystemExit):
         main()
 """
+    monkeypatch.setenv("MPLBACKEND", "a-notebooks-backend")  # which must not matter either
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert re.findall(rb"from the '(\w+)' extra", done.stderr) == [b"video", b"play", b"play"]
     assert b"score 131" in done.stdout
