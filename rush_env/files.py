@@ -18,7 +18,7 @@ from rush_env.errors import RushError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/[0-9]+)/fd/([0-9]{1,9})")
-_PLAIN_FORMS = dict(zip("♣♦♥♠─━│┃–—·░▒▓█", "CDHS--||--.####", strict=True))
+_PLAIN_FORMS = dict(zip("♣♦♥♠─━│┃–—−→·░▒▓█", "CDHS--||--->.####", strict=True))
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rush_env.envs.spaces import RENDER_FPS
+from rush_env.files import printable
 from rush_env.game import Game
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Display:
 
         scene = current_scene(game)
         if self.render_mode == "ansi":
-            from rush_env.render.text import as_text, printable
+            from rush_env.render.text import as_text
 
             return printable(as_text(scene))
         if self.render_mode == "rgb_array":

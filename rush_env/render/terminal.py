@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from rush_env.files import printable
 from rush_env.render.motion import step_seconds
 from rush_env.render.scene import Scene, scenes_of
-from rush_env.render.text import as_text, coloured, printable
+from rush_env.render.text import as_text, coloured
 from rush_env.replay import Replay
 
 

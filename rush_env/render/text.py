@@ -1,7 +1,6 @@
 """A scene as lines of text."""
 
 import re
-import sys
 
 from rush_env.render.layout import (
     MARGIN,
@@ -17,7 +16,6 @@ from rush_env.render.scene import Scene, card_text, points_text
 
 _PITCH = 8  # characters from one column to the next
 _WIDTH = 7 * _PITCH
-_PLAIN = str.maketrans("♣♦♥♠→−–·▒", "CDHS>--.#")
 
 
 def as_text(scene: Scene) -> str:
@@ -62,17 +60,3 @@ def coloured(text: str) -> str:
     """With a terminal's colours for red cards and card backs."""
     text = re.sub(r"(10|[2-9AJQK])[♦♥]", "\x1b[31m\\g<0>\x1b[39m", text)
     return text.replace("▒▒▒", "\x1b[34m▒▒▒\x1b[39m")
-
-
-def in_ascii(text: str) -> str:
-    """For a terminal that has no suit signs."""
-    return text.translate(_PLAIN).encode("ascii", "replace").decode()
-
-
-def printable(text: str) -> str:
-    """`text`, or its plain form if standard output could not print it."""
-    try:
-        text.encode(getattr(sys.stdout, "encoding", None) or "utf-8")
-    except UnicodeEncodeError:
-        return in_ascii(text)
-    return text

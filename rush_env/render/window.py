@@ -64,11 +64,6 @@ def _hand_out_events() -> None:
             window.inbox.append(event)
 
 
-def _close_all() -> None:
-    for window in list(_open_windows):
-        window.close()
-
-
 class Window:
     """Shows images of the table, which are to be painted at its `scale` to stay sharp."""
 
@@ -79,14 +74,15 @@ class Window:
         size = round(WIDTH * zoom), round(height * zoom)
         self.native = pygame.Window("Solitaire Rush", size, resizable=True)
         self.inbox: collections.deque[pygame.Event] = collections.deque(maxlen=1024)
-        if not _open_windows:
-            pygame.register_quit(_close_all)
         _open_windows.append(self)
 
     @property
     def closed(self) -> bool:
-        if not pygame.display.get_init():  # the program has shut it down, and every window with it
-            _open_windows.clear()
+        if self in _open_windows:
+            try:
+                self.native.get_surface()
+            except pygame.error:  # the program has shut pygame down, and every window with it
+                _open_windows.remove(self)
         return self not in _open_windows
 
     @property

@@ -92,8 +92,7 @@ def test_a_programs_own_pygame_keeps_its_window_and_events(quit):
     env = started("human")
     quit()
     env.step(DRAW)
-    pygame.display.init()
-    env.step(DRAW)
+    assert window_of(env).closed
     env.close()
 
 

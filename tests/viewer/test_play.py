@@ -248,6 +248,8 @@ def test_rush_play_refuses_before_the_game_and_not_after(run_rush, monkeypatch, 
     (tmp_path / "file").touch()
     assert "cannot write in file" in run_rush("play", "--deal", 0, "--out", "file/game.json")[2]
     assert "ending in .json" in run_rush("play", "--deal", 0, "--out", "game.gif")[2]
+    run_rush("deal", 0, "--out", "d.json")
+    assert "one of the inputs" in run_rush("play", "--deal", "d.json", "--out", "d.json")[2]
 
 
 def test_an_interrupted_game_is_saved(run_rush, monkeypatch, tmp_path):

@@ -9,12 +9,13 @@ from PIL import Image, ImageColor
 
 from rush_env import MODES, Game, Replay
 from rush_env.cards import NAMES
+from rush_env.files import printable
 from rush_env.render import art, layout
 from rush_env.render.motion import between
 from rush_env.render.pixels import paint
 from rush_env.render.raster import picture
 from rush_env.render.scene import current_scene, scenes_of
-from rush_env.render.text import as_text, in_ascii
+from rush_env.render.text import as_text
 from viewer import PEEKING, played, random_game
 
 TEXT = """\
@@ -35,7 +36,8 @@ A♦ → foundation  +60               score 120   time 4:55
 def test_the_text_of_a_table():
     text = as_text(current_scene(played(*PEEKING)))
     assert text == TEXT
-    assert "  .       AD      AH      .       QH 10S  QC     ### 21" in in_ascii(text)
+    plain = printable(text, io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert "  .       AD      AH      .       QH 10S  QC     ### 21" in plain
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,8 @@ def test_without_a_display_it_is_shown_as_text(run_rush, flags):
         ([SAMPLE, "--mode", "draw1"], "of mode draw3, not draw1"),
         ([SAMPLE, "--classic"], "a replay has its own rules"),
         ([SAMPLE, "other.json", "--out", "a.html"], "different deals"),
+        (["tips", "--deal", "other.json", "--out", "other.json"], "one of the inputs"),
+        (["other.json", "--out", "./other.json"], "one of the inputs"),
     ],
 )
 def test_mistakes_get_one_line(run_rush, tmp_path, arguments, message):

@@ -42,7 +42,7 @@ def play(
     cards = random.choice(rush_env.deal_numbers(mode)) if deal is None else one_deal(deal, mode)
     game = rush_env.Game(cards, mode, **options)
     adviser = Hints(None if hints == "solver" else load(hints, mode, **options))
-    path = _writable(out or Path("runs", "play", time.strftime("%Y%m%d-%H%M%S.json")))
+    path = _writable(out or Path("runs", "play", time.strftime("%Y%m%d-%H%M%S.json")), deal)
     note(f"{rival} plays the deal first. Your clock starts when the window opens.")
     rivals_game = watch(rival, deal=cards, mode=mode, **options).replays[0]
     adviser.warm_up(game)
@@ -58,15 +58,15 @@ def play(
             note(f"You scored {game.score:,} and {rival} {rivals_game.score:,}. Saved {path}")
 
 
-def _writable(path: Path) -> Path:
+def _writable(path: Path, deal: str | None) -> Path:
     """Find out now, and not after the game, that it could not be saved."""
     from rush_env import RushError
-    from rush_env.files import check_writable
+    from rush_env.files import check_outputs
 
     if path.suffix.lower() != ".json" or path.is_dir():
         raise RushError(f"{path}: --out names a replay file, ending in .json")
     try:
-        check_writable(path)
+        check_outputs([path], [deal])
     except OSError as error:
         raise RushError(f"cannot write in {path.parent}: {error.strerror}") from None
     return path

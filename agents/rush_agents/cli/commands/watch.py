@@ -43,6 +43,7 @@ def watch(
     from rush_agents.cli.deals import one_deal
     from rush_agents.viewer import watch as viewer
     from rush_env import RushError
+    from rush_env.files import check_outputs
     from rush_env.render import title_of
 
     viewer.checked_speed(speed)
@@ -52,6 +53,7 @@ def watch(
         viewer.checked_ending(out, 1 if rival is None else 2)
     elif rival is not None:
         raise RushError("two games are shown side by side in a page: add --out NAME.html")
+    check_outputs([out], [player, rival, deal])
     sources = [viewer.opened(source) for source in (player, rival) if source is not None]
     cards = None if deal is None else one_deal(deal, mode or viewer.own_mode(sources))
     options = flags.rule_options(option, classic)
@@ -84,6 +86,6 @@ def _can_open_a_window() -> bool:
     try:
         from rush_env.render import has_screen
     except MissingExtraError as error:
-        note(f"WatchedGames the game here. {error}")
+        note(f"Showing the game here. {error}")
         return False
     return has_screen()
