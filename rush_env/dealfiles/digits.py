@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rush_env import text
 from rush_env.cards import NAMES, rank_of, suit_of
 from rush_env.deal import Deal, as_deal
+from rush_env.dealfiles import Lines, titles
 from rush_env.errors import RushError
 from rush_env.modes import get_mode
 
@@ -24,10 +25,24 @@ def recognises(head: Sequence[str]) -> bool:
     )
 
 
-def read(content: str, mode: str) -> Iterator[Deal]:
+def has_long_run(line: str) -> bool:
+    return bool(_LONG_RUN.search(text.uncommented(line)))
+
+
+def has_groups(line: str) -> bool:
+    words = _words(line)
+    return 2 * sum(map(str.isdecimal, words)) > max(len(words), 1)
+
+
+def are_too_few(lines: Sequence[tuple[int, str]]) -> bool:
+    """Whether these lines are a few short numbers, and not a deal with digits missing."""
+    return len(lines) < 8 and all(len(line) < 30 and titles.doubt(n, line) for n, line in lines)
+
+
+def read(lines: Lines, mode: str) -> Iterator[Deal]:
     size = 3 * len(get_mode(mode).dealt_cards)
     first, digits = 0, ""
-    for number, piece in _pieces(content):
+    for number, piece in _pieces(lines):
         if digits and len(digits + piece) > size:
             yield _deal(first, digits, mode)
             digits = ""
@@ -41,13 +56,17 @@ def write(deal: Deal) -> str:
     return "".join(_CODES[name] for name in cards)
 
 
-def _pieces(content: str) -> Iterator[tuple[int, str]]:
+def _words(line: str) -> list[str]:
+    return [word.strip("'=") for word in text.WORD.findall(text.uncommented(line))]
+
+
+def _pieces(lines: Lines) -> Iterator[tuple[int, str]]:
     """Whole deals, or the parts of deals that run over several lines."""
-    for number, line in text.lines(content):
-        words = [word.strip("'=") for word in text.WORD.findall(text.uncommented(line))]
+    for number, line in lines:
+        words = _words(line)
         if whole := [word for word in words if len(word) > 100 and _LONG_RUN.search(word)]:
             yield from ((number, word) for word in whole)
-        elif _LONG_RUN.search(line) or 2 * sum(map(str.isdecimal, words)) > max(len(words), 1):
+        else:
             # A spreadsheet drops the first zero of a group.
             grouped = all(len(word) <= 3 for word in words)
             yield number, "".join(word.zfill(3) if grouped else word for word in words)

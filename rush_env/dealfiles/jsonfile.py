@@ -10,6 +10,7 @@ from rush_env.dealfiles import limits, numbers, objects
 from rush_env.errors import RushError
 
 _START = re.compile(r"""^[ \t]*(\{\s*["'}]|\{\s*$|\[\s*([\[{"'\]-]|[0-9]+[\s,.\]]|$))""", re.M)
+_INSIDE = re.compile(r"""[\s,]*["'\[\]{}]""")
 _GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _LISTED_NUMBER = re.compile(r',\s*+"?[0-9]++"?\s*+(?=[,\]])')
@@ -17,27 +18,39 @@ _WRAPPERS = ("deal", "deals", "number", "numbers")
 _TOO_DEEP = f"nested deeper than the limit of {limits.MAX_NESTING} levels"
 
 
+class _Fault(Exception):
+    """An offset in the text, and what is wrong there."""
+
+
 def recognises(line: str) -> bool:
     return bool(_START.match(line))
 
 
-def read(content: str, mode: str) -> Iterator[Deal]:
+def continues(line: str) -> bool:
+    """Whether a line that holds cards is part of the JSON above it."""
+    return bool(_INSIDE.match(line))
+
+
+def read(content: str, mode: str, first_line: int) -> Iterator[Deal]:
     content = content if '"' in content else content.replace("'", '"')  # as Python prints it
     limits.check_count(_LISTED_NUMBER, content)
     content = _TRAILING_COMMA.sub(" ", content)
-    for start, value in _values(content):
-        try:
-            _check_nesting(value)
-            yield from _deals(value, mode)
-        except RushError as error:
-            raise _at(content, start, str(error)) from None
+    try:
+        for start, value in _values(content):
+            try:
+                _check_nesting(value)
+                yield from _deals(value, mode)
+            except RushError as error:
+                raise _Fault(start, str(error)) from None
+    except _Fault as fault:
+        line = first_line + content.count("\n", 0, fault.args[0])
+        raise RushError(f"line {line}: {fault.args[1]}") from None
 
 
 def _values(content: str) -> Iterator[tuple[int, Any]]:
     """Each top-level value and where it starts. A list gives its items, never held all at once."""
     decode = json.JSONDecoder(object_pairs_hook=_fields).raw_decode
-    first = _START.search(content)
-    at, in_list = first.start() if first else 0, False
+    at, in_list = 0, False
     while (at := _skip_gap(content, at)) < len(content):
         if content[at] == "[]"[in_list]:
             at, in_list = at + 1, not in_list
@@ -45,29 +58,22 @@ def _values(content: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decode(content, at)
         except json.JSONDecodeError as error:
-            raise _at(
-                content, error.pos, f"not JSON at character {error.colno}: {error.msg}"
-            ) from None
+            raise _Fault(error.pos, f"not JSON at character {error.colno}: {error.msg}") from None
         except RecursionError:
-            raise _at(content, at, _TOO_DEEP) from None
+            raise _Fault(at, _TOO_DEEP) from None
         except RushError as error:
-            raise _at(content, at, str(error)) from None
+            raise _Fault(at, str(error)) from None
         except ValueError:
-            raise _at(content, at, "a number has thousands of digits") from None
+            raise _Fault(at, "a number has thousands of digits") from None
         yield at, value
         at = end
     if in_list:
-        raise _at(content, at, "the file ends inside a list: it has been cut short")
+        raise _Fault(at, "the file ends inside a list: it has been cut short")
 
 
 def _skip_gap(content: str, at: int) -> int:
     gap = _GAP.match(content, at)
     return gap.end() if gap else at
-
-
-def _at(content: str, offset: int, message: str) -> RushError:
-    line = content.count("\n", 0, offset) + 1
-    return RushError(f"line {line}: {message}")
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -105,6 +111,8 @@ def _deals(value: Any, mode: str) -> Iterator[Deal]:
     elif wrapper := next((key for key in _WRAPPERS if key in value), None):
         if wrapper.endswith("s") and not isinstance(value[wrapper], list):  # it may be a count
             raise RushError(f"{wrapper!r} must be a list, not {value[wrapper]!r:.40}")
+        if others := [key for key in _WRAPPERS[:2] if key != wrapper and _nests(value.get(key))]:
+            raise RushError(f"an object has both {wrapper!r} and {others[0]!r}: keep one")
         yield from _deals(value[wrapper], mode)
     else:
         keys = ", ".join(map(repr, list(value)[:10])) or "nothing"

@@ -3,12 +3,12 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 
 from rush_env import text
 from rush_env.deal import Deal
-from rush_env.dealfiles import limits
+from rush_env.dealfiles import Lines, limits, titles
 from rush_env.errors import RushError
 
 # What a header may call the column, the likeliest first.
@@ -21,8 +21,6 @@ _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3}|([, ][0-9]{3})*[, ]0[0-9]{2}
 _LABEL = re.compile(r"^[A-Za-z_ ]{1,40}[:=]\s*(?=[0-9]+[,; ]+[0-9][0-9,; ]*$)")
 _RULE = re.compile(f"[{_DELIMITERS}]")
 _ENTRY = re.compile(r'"[^"]*"|[^\s,;|"]+')
-
-_Lines = Iterable[tuple[int, str]]
 
 
 def read(content: str, mode: str) -> Iterator[Deal]:
@@ -57,14 +55,16 @@ def parse(cell: str) -> int:
     raise RushError(f"{bare!r:.40} is not a deal number")
 
 
-def _numbers(content: str) -> _Lines:
+def _numbers(content: str) -> Lines:
     """The text of each deal number, with its line."""
-    lines, title = text.lines(content), ""
+    lines, title, doubt = text.lines(content), "", None
     for number, labelled in itertools.islice(lines, limits.MAX_TITLE_LINES + 1):
         line = _LABEL.sub("", labelled)
         if header := _header(line):
             return _column(lines, *header)
         if not _is_title(line):
+            if doubt:
+                raise doubt.refusal()
             limits.check_count(text.WORD, content)
             rows = [(number, line), *itertools.islice(lines, 100)]
             if _is_table(title, [row[:1000].strip() for _, row in rows]):
@@ -73,7 +73,9 @@ def _numbers(content: str) -> _Lines:
                     "semicolons or tabs; a list takes one number a line"
                 )
             return _entries(itertools.chain(rows, lines))
-        title = line[:1000]
+        title, doubt = line[:1000], doubt or titles.doubt(number, line)
+    if doubt:
+        raise doubt.refusal()
     return ()
 
 
@@ -104,10 +106,10 @@ def _is_title(line: str) -> bool:
     words = text.words(line)
     if not words or not re.match(r"[-+='.]*[0-9]", words[0]):
         return True
-    return bool(re.search(r" (deal|game)s\b", line[:200], re.IGNORECASE))
+    return bool(re.search(r" (deal|game)s\b", text.uncommented(line[:200]), re.IGNORECASE))
 
 
-def _column(lines: _Lines, delimiter: str, headings: list[str], index: int) -> _Lines:
+def _column(lines: Lines, delimiter: str, headings: list[str], index: int) -> Lines:
     for number, line in _rows(lines):
         cells = _cells(line, delimiter)
         if len(cells) > len(headings) and any(map(str.strip, cells[len(headings) :])):
@@ -118,7 +120,7 @@ def _column(lines: _Lines, delimiter: str, headings: list[str], index: int) -> _
             yield number, cell
 
 
-def _rows(lines: _Lines) -> _Lines:
+def _rows(lines: Lines) -> Lines:
     """Lines, joined where a quoted cell holds a line break."""
     rest = iter(lines)
     for number, row in rest:
@@ -143,7 +145,7 @@ def _is_table(title: str, rows: list[str]) -> bool:
     return ruled or headings == width or (headings == width - 1 > 1)
 
 
-def _entries(lines: _Lines) -> _Lines:
+def _entries(lines: Lines) -> Lines:
     for number, line in lines:
         if line.isdecimal():
             yield number, line

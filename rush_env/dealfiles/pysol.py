@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rush_env import text
 from rush_env.deal import Deal, as_deal
-from rush_env.dealfiles import midgame
+from rush_env.dealfiles import Lines, midgame
 from rush_env.errors import RushError
 
 _LABEL = re.compile(
@@ -31,8 +31,12 @@ def recognises(line: str) -> bool:
     return _mostly_cards(_labelled(line)[1])
 
 
-def read(content: str, mode: str) -> Iterator[Deal]:
-    for board in _boards(content, mode):
+def names_a_pile(line: str) -> bool:
+    return _labelled(line)[0] is not None
+
+
+def read(lines: Lines, mode: str) -> Iterator[Deal]:
+    for board in _boards(lines, mode):
         with text.on_line(board.line):
             if board.stock is None:
                 raise RushError("this board has no 'Talon:' line with the cards of the stock")
@@ -48,9 +52,9 @@ def write(deal: Deal) -> str:
     return "\n".join(["Talon: " + " ".join(deal.stock), *columns])
 
 
-def _boards(content: str, mode: str) -> Iterator[_Board]:
+def _boards(lines: Lines, mode: str) -> Iterator[_Board]:
     board, talon_first = None, None
-    for number, line in text.lines(content):
+    for number, line in lines:
         label, cards = _labelled(line)
         if label in ("waste", "foundation"):
             with text.on_line(number):
@@ -65,7 +69,8 @@ def _boards(content: str, mode: str) -> Iterator[_Board]:
             board = None
         board = board or _Board(number)
         if is_talon:
-            board.stock = cards
+            with text.on_line(number):
+                board.stock = _between_arrows(cards)
         else:
             board.columns.append(cards)
         if len(board.columns) > 52:
@@ -79,6 +84,14 @@ def _labelled(line: str) -> tuple[str | None, list[str]]:
     label = _LABEL.match(line)
     assert label
     return label[1] and label[1].lower(), text.words(line[label.end() :])
+
+
+def _between_arrows(talon: list[str]) -> list[str]:
+    """Klondike-Solver prints `waste ==> stock <==`."""
+    if "==>" not in talon:
+        return talon
+    midgame.check_waste(talon[: talon.index("==>")])
+    return [word for word in talon if word not in ("==>", "<==")]
 
 
 def _bare(words: list[str]) -> list[str]:

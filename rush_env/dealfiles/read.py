@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from rush_env import text
 from rush_env.deal import Deal
-from rush_env.dealfiles import digits, jsonfile, limits, numbers, pysol
+from rush_env.dealfiles import cardfile, limits, numbers
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_text
 from rush_env.modes import get_mode
@@ -14,6 +14,7 @@ from rush_env.modes import get_mode
 def read_deals(path: PathLike, mode: str = "draw3") -> list[Deal]:
     """The deals of a file, in order: JSON, PySolFC, Solvitaire, Klondike-Solver, or deal numbers.
 
+    The content of the file at `path` tells its format, and formats of cards may be mixed.
     Raises `RushError`, with the file and the place, unless all of them are deals of `mode`.
     """
     get_mode(mode)
@@ -39,9 +40,4 @@ def read_deals(path: PathLike, mode: str = "draw3") -> list[Deal]:
 def _reader(content: str) -> Callable[[str, str], Iterator[Deal]]:
     first_lines = itertools.islice(text.lines(content), limits.MAX_TITLE_LINES + 52)
     head = [line[:10_000] for _, line in first_lines]
-    for line in head:
-        if jsonfile.recognises(line):
-            return jsonfile.read
-        if pysol.recognises(line):
-            return pysol.read
-    return digits.read if digits.recognises(head) else numbers.read
+    return cardfile.read if cardfile.recognises(head) else numbers.read
