@@ -1,6 +1,8 @@
 from .agent import Agent as Agent
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
+from .network.card_policy import CardPolicy as CardPolicy
+from .network.onnx import export_onnx as export_onnx
 from .network.policy import MoveScorerPolicy as MoveScorerPolicy
 from .offline import export_minari as export_minari
 from .registry import load as load
