@@ -1,9 +1,16 @@
 import shlex
+import signal
 import sys
 
 import pytest
 
 from rush_agents.cli.main import main
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_works():
+    """A shell starts a background job with SIGINT ignored, and child processes inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import functools
 import importlib
 import inspect
 import os
-import sys
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from rush_agents import user_code
 from rush_agents.agent import Agent
 from rush_env.errors import RushError, unknown
 from rush_env.fronts.engine import Mask, Observation
@@ -25,6 +25,7 @@ SHIPPED = {
     "hindsight": "rush_agents.search.hindsight:Hindsight",
     "oracle": "rush_agents.search.oracle:Oracle",
 }
+_RUN_FILES = ("weights.json", "run.json", "progress.csv", "*.safetensors")
 
 
 def load(name: Any, mode: str = "draw3", **options: Any) -> Agent:
@@ -84,19 +85,53 @@ def resolve(name: str | os.PathLike[str]) -> Any:
         raise RushError(f"{text}: {file} has no {attribute!r}") from None
 
 
-def _users_module(module: str) -> Any:
-    folder = Path.cwd()
+def _place(module: str) -> tuple[Path, str]:
+    """The folder and the name of `module` or `path/module.py`."""
     if module.endswith(".py"):
-        folder, module = Path(module).resolve().parent, Path(module).stem
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))  # for good: its own imports and the workers need it too
-    importlib.invalidate_caches()
+        return Path(module).absolute().parent.resolve(), Path(module).stem
+    return Path.cwd(), module
+
+
+def _users_module(text: str) -> Any:
+    folder, module = _place(text)
+    if text.endswith(".py") and not os.path.isfile(text):
+        raise RushError(f"no module {module!r} in {folder}")
     try:
-        return importlib.import_module(module)
+        return user_code.import_from(folder, module)
+    except user_code.ClashError:
+        raise
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             raise RushError(f"no module {module!r} in {folder} or among those installed") from None
         raise RushError(f"importing {module} failed: {describe(error)}") from error
+
+
+def modules_of(agent: Agent) -> list[str]:
+    """The module of an agent's class, and the one that it was named by."""
+    player = agent.player if isinstance(agent, AgentAdapter) else agent
+    module = _module_in(getattr(agent, "_loaded_from", [None])[0])
+    return [type(player).__module__, *([_place(module)[1]] if module else [])]
+
+
+def _module_in(name: Any) -> str:
+    """The first half of `module:Class`; nothing for an agent that is named in another way."""
+    return name.rpartition(":")[0] if isinstance(name, str) and not os.path.exists(name) else ""
+
+
+def input_files(source: Any) -> list[Path]:
+    """The user's files that the agent `source` is read from, for `check_outputs`."""
+    if isinstance(source, Agent) and hasattr(source, "_loaded_from"):
+        source = source._loaded_from[0]
+    if isinstance(source, str | os.PathLike) and os.path.exists(source):
+        run = Path(source) if os.path.isdir(source) else Path(source).parent
+        return [Path(source), *(file for pattern in _RUN_FILES for file in run.glob(pattern))]
+    if module := _module_in(source):
+        folder, name = _place(module)
+        sources = user_code.sources_of(name, folder)
+    else:
+        player = source.player if isinstance(source, AgentAdapter) else source
+        sources = user_code.sources_of(getattr(player, "__module__", "builtins"))
+    return [one.file for one in sources.values()]
 
 
 def _from_run(path: Path, mode: str, options: Mapping[str, Any]) -> Agent:

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 import cloudpickle
 import loky
 
+from rush_agents.user_code import is_own, is_shadowed
 from rush_env.errors import RushError, needs_extra
 from rush_env.fronts.rules import whole_number
 
@@ -89,14 +90,19 @@ class _PickledFunction(NamedTuple):
             raise RushError(f"cannot be sent to other processes ({error}): use 1 worker") from error
         with _own_modules_by_value(), contextlib.suppress(Exception):
             whole = cloudpickle.dumps(function)
-        return cls(light, whole)
+        shadowed = any(map(is_shadowed, _own_modules().keys() - {"__main__"}))
+        return cls(whole if shadowed else light, whole)
+
+
+def _own_modules() -> dict[str, Any]:
+    return {name: module for name, module in sys.modules.copy().items() if is_own(name, module)}
 
 
 @contextlib.contextmanager
 def _own_modules_by_value() -> Iterator[None]:
     """Pickle the code of the user's modules, not their names."""
     known = cloudpickle.list_registry_pickle_by_value()
-    own = [m for name, m in sys.modules.copy().items() if name not in known and _is_own(name, m)]
+    own = [module for name, module in _own_modules().items() if name not in known]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -104,16 +110,6 @@ def _own_modules_by_value() -> Iterator[None]:
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-def _is_own(name: str, module: Any) -> bool:
-    if type(module) is not type(sys) or vars(module).get("__name__") != name:
-        return False
-    file = str(vars(module).get("__file__"))
-    installed = "site-packages" in file or "dist-packages" in file
-    package = name.partition(".")[0]
-    shared = package in sys.stdlib_module_names or package in ("rush_env", "rush_agents")
-    return file.endswith(".py") and not installed and not shared
 
 
 @functools.lru_cache(maxsize=1)

@@ -3,13 +3,21 @@
 import contextlib
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # a log on a full disk must not stop the work
+        print(text, file=sys.stderr, flush=True)
+
+
+def error_line(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"error: {error.filename}: {error.strerror}"
+    return f"error: {error}"
 
 
 def survive_encoding() -> None:
@@ -21,12 +29,37 @@ def survive_encoding() -> None:
             stream.reconfigure(errors=PLAIN_ERRORS)
 
 
-def show(renderable: Any) -> None:
+def show(renderable: Any, stderr: bool = False) -> None:
     """Print a Rich table or text. Nothing in it is read as markup, and a pipe cuts no column."""
     from rich.console import Console
 
-    width = None if sys.stdout.isatty() else 200
-    Console(markup=False, highlight=False, emoji=False, width=width).print(renderable)
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else 200
+    console = Console(file=stream, markup=False, highlight=False, emoji=False, width=width)
+    with _blaming_stdout():
+        with console.capture() as captured:  # Rich would end the program at a closed pipe
+            console.print(renderable)
+        print(captured.get(), end="", file=stream, flush=True)
+
+
+def flush() -> None:
+    """Raise now, and not while Python ends, if what was printed cannot be written."""
+    with _blaming_stdout():
+        if sys.stdout:
+            sys.stdout.flush()
+
+
+@contextlib.contextmanager
+def _blaming_stdout() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # What is left in the buffer would fail again at every flush.
+        with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # as from `| head`, which has had enough
+            error.filename = "standard output"
+            raise
 
 
 @contextlib.contextmanager

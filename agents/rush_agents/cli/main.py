@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from rush_agents.cli import commands
-from rush_agents.cli.console import announce_compiling, note, survive_encoding
+from rush_agents.cli.console import announce_compiling, error_line, flush, note, survive_encoding
 from rush_agents.interrupts import sigterm_as_interrupt
 
 app = typer.Typer(
@@ -46,7 +46,10 @@ def main() -> None:
     survive_encoding()
     try:
         with sigterm_as_interrupt():
-            app(prog_name="rush")
+            try:
+                app(prog_name="rush")
+            finally:
+                flush()
     except Exception as error:
         from rush_env.errors import MissingExtraError, RushError
 
@@ -54,8 +57,5 @@ def main() -> None:
             error, RushError | MissingExtraError | OSError
         ):
             raise
-        if isinstance(error, OSError) and error.filename:
-            note(f"error: {error.filename}: {error.strerror}")
-        else:
-            note(f"error: {error}")
+        note(error_line(error))
         sys.exit(1)

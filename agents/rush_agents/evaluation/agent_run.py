@@ -8,6 +8,7 @@ import numpy as np
 
 import rush_env
 from rush_agents.agent import Agent, track_of
+from rush_agents.evaluation.fingerprint import fingerprint
 from rush_agents.evaluation.play import AgentSpec, BatchResult
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.rows import ROW, Played
@@ -29,6 +30,7 @@ class AgentRun:
         self.options = Options.of(agent.mode, **agent.env_options)
         self.track = track_of(agent.track, self.options)
         self.trained_mode = agent.trained_mode if agent.trained_mode in MODES else None
+        self.fingerprint = fingerprint(agent, spec.source)
         self.is_batched = hasattr(agent, "act_batch")
         self.is_ours = type(agent).__module__.startswith("rush_") and not isinstance(
             agent, AgentAdapter
@@ -96,6 +98,7 @@ class AgentRun:
             {at: self._errors[index] for at, index in enumerate(played) if index in self._errors},
             self.track,
             self.trained_mode,
+            self.fingerprint,
         )
 
 

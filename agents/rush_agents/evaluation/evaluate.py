@@ -6,6 +6,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -17,11 +18,13 @@ from rush_agents.evaluation.deals import Deals, chosen_deals
 from rush_agents.evaluation.play import AgentSpec, BatchPlayer, GameBatch
 from rush_agents.evaluation.replays import distinct
 from rush_agents.evaluation.report import Report
+from rush_agents.evaluation.report_file import IF_CHANGED, ReportFile
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.storage import checked_run_seed
+from rush_agents.interrupts import sigterm_as_interrupt
 from rush_agents.workers import WorkerDiedError, run_tasks
-from rush_env.errors import RushError
-from rush_env.files import PathLike, check_writable
+from rush_env.errors import RushError, unknown
+from rush_env.files import PathLike
 from rush_env.fronts.games import Game
 from rush_env.fronts.rules import MODES, get_mode, whole_number
 
@@ -46,6 +49,7 @@ def evaluate(
     ray: str | None = None,
     out: PathLike | None = None,
     resume: bool = False,
+    if_changed: str = "refuse",
     progress: Progress | None = None,
     **options: Any,
 ) -> Report:
@@ -56,14 +60,22 @@ def evaluate(
     `deals` is how many to take from the start of `split`, a split's name, a deal file or a
     sequence of deals. The results do not depend on `workers` or `ray`.
 
-    `out` is a file for the report, written every 30 seconds and however the run ends; with
-    `resume`, the games already in it are not played again. `progress(done, total, detail)` is
-    called as games finish. An exception that stops the run, Ctrl-C too, holds the finished games
-    as its `report`. An agent's own failure stops only that game, and gives a warning.
+    `out` is a file for the report, written every 30 seconds and however the run ends; a finished
+    report stays there until the new one is complete. With `resume`, the games already in it are
+    not played again. `if_changed` is for an agent whose code or weights have changed since:
+    "refuse" to resume, "replay" its games, or "keep" them.
+
+    `seed` is for the agents' own randomness. `progress(done, total, detail)` is called as games
+    finish. An exception that stops the run, Ctrl-C and SIGTERM too, holds the finished games as its
+    `report`. An agent's own failure stops only that game, and gives a warning.
     """
     seed = checked_run_seed(seed)
     if workers is not None:
         whole_number("workers", workers, least=1)
+    if if_changed not in IF_CHANGED:
+        raise unknown("choice for a changed agent", if_changed, IF_CHANGED)
+    if resume and out is None:
+        raise RushError("resuming needs the file that the report is written to")
     if isinstance(deals, Iterator):
         deals = list(deals)
     sources = _named(agents)
@@ -75,13 +87,20 @@ def evaluate(
         for run in rivals:
             run.expect(chosen)
         runs += rivals
-    if resume:
-        _resume(runs, out)
-    report = _Evaluation(runs, seed, out, progress).finish(workers, ray)
+    file = None if out is None else ReportFile(out, [deals, *input_files(sources)])
+    if file and resume:
+        file.resume(runs, if_changed)
+    with sigterm_as_interrupt():
+        report = _Evaluation(runs, seed, file, progress).finish(workers, ray)
     for result in report:
         if result.errors:
             warnings.warn(failure_summary(result), AgentFailedWarning, stacklevel=2)
     return report
+
+
+def input_files(agents: Any) -> list[Path]:
+    """The files that `agents` are read from."""
+    return [file for source in _named(agents).values() for file in registry.input_files(source)]
 
 
 def failure_summary(result: Result) -> str:
@@ -130,19 +149,6 @@ def _agent_run(name: str, source: Any, mode: str, options: dict[str, Any], seed:
     return AgentRun(name, agent, AgentSpec(source, mode, options), seed)
 
 
-def _resume(runs: list[AgentRun], out: PathLike | None) -> None:
-    if out is None:
-        raise RushError("resuming needs the file that the report is written to")
-    by_name = {(run.name, run.options.mode): run for run in runs}
-    for earlier in Report.load(out) if os.path.exists(out) else ():
-        if (earlier.agent, earlier.mode) not in by_name:
-            raise RushError(
-                f"cannot resume: {out} holds {earlier.agent} in {earlier.mode}, "
-                "which is not asked for now and would be lost"
-            )
-        by_name[earlier.agent, earlier.mode].take_over(earlier)
-
-
 def _compile_engine() -> None:
     game = Game(0)
     game.play(game.legal_moves()[0])
@@ -150,12 +156,10 @@ def _compile_engine() -> None:
 
 class _Evaluation:
     def __init__(
-        self, runs: list[AgentRun], seed: int, out: PathLike | None, progress: Progress | None
+        self, runs: list[AgentRun], seed: int, file: ReportFile | None, progress: Progress | None
     ) -> None:
-        self._runs, self._seed, self._out, self._progress = runs, seed, out, progress
+        self._runs, self._seed, self._file, self._progress = runs, seed, file, progress
         self._saved_at = time.monotonic()
-        if out is not None:
-            check_writable(out)
 
     def finish(self, workers: int | None, ray: str | None) -> Report:
         try:
@@ -210,7 +214,8 @@ class _Evaluation:
                     if result.interrupted:
                         raise KeyboardInterrupt
                     self._tell(run)
-                    if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS and self._out:
+                    is_due = time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS
+                    if is_due and self._file and not self._file.is_stream:
                         self._save()
         except WorkerDiedError as error:
             raise self._blame(out_now[error.index]) from error
@@ -232,9 +237,9 @@ class _Evaluation:
 
     def _save(self) -> Report:
         report = Report(run.result() for run in self._runs if run.done)
-        if self._out is not None and report:
+        if self._file and report:
             try:
-                report.save(self._out)
+                self._file.save(report, all(run.done == run.asked for run in self._runs))
             except OSError as error:
                 vars(error)["report"] = report
                 raise

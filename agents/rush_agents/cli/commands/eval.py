@@ -1,13 +1,15 @@
 """`rush eval`."""
 
+import functools
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rush_agents.cli import flags, games
+from rush_agents.cli import flags, games, outputs
 from rush_agents.cli.console import note, progress_bar, show
 
 if TYPE_CHECKING:
@@ -41,18 +43,33 @@ def eval(
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep the games that the --json file already holds.")
     ] = False,
+    if_changed: Annotated[
+        str,
+        typer.Option(
+            help="Resuming an agent whose code or weights changed: refuse, replay or keep."
+        ),
+    ] = "refuse",
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
 ) -> None:
     """Score agents on the same deals, and compare them."""
-    from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate
+    from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate, input_files
+    from rush_agents.evaluation.report import Report, check_plot_path
     from rush_env import RushError
+    from rush_env.files import check_outputs, descriptor_of, is_stream
 
     options = games.checked_options(option, classic)
     if resume and not json:
         raise RushError("--resume needs the --json file to go on from")
     _check_replays(replays, which, count, len(agents))
-    _check_files([path for path in (json, csv, plot) if path], plot, Path(deals))
+    if plot:
+        check_plot_path(plot)
+    files: list[tuple[Path | None, Callable[[Report, Path], None]]] = [
+        (csv, Report.save_csv),
+        (plot, Report.save_plot),
+    ]
+    paths = [json, *(path for path, _ in files)]
+    check_outputs(paths, [deals, *input_files(agents)])
     stopped: BaseException | None = None
     try:
         with progress_bar("playing") as update, warnings.catch_warnings():
@@ -67,6 +84,7 @@ def eval(
                 ray=ray,
                 out=json,
                 resume=resume,
+                if_changed=if_changed,
                 progress=update,
                 **options,
             )
@@ -74,18 +92,27 @@ def eval(
         if not getattr(error, "report", None):
             raise
         stopped, report = error, vars(error)["report"]
-    show(report)
-    if csv:
-        report.save_csv(csv)
-    if plot:
-        report.save_plot(plot)
-    if stopped:
-        _keep_unfinished(report, json if not isinstance(stopped, OSError) else None)
-        raise typer.Exit(_INTERRUPTED) if isinstance(stopped, KeyboardInterrupt) else stopped
-    if replays:
-        paths = report.save_replays(replays, which or "worst", count)
-        note(f"Wrote {len(paths):,} {'replay' if len(paths) == 1 else 'replays'} to {replays}.")
+    writers: list[Callable[[], object]] = [
+        functools.partial(save, report, path) for path, save in files if path
+    ]
+    if replays and not stopped:
+        writers.append(lambda: _save_replays(report, replays, which or "worst", count))
+    stdout_is_taken = any(path and descriptor_of(path) == 1 for path in paths)
+    writers.append(lambda: show(report, stderr=stdout_is_taken))
+    saved = json if json and not is_stream(json) and not isinstance(stopped, OSError) else None
+    if stopped and not saved:
+        saved = outputs.rescue(report)
+    if not outputs.write_all(writers) or stopped:
+        outputs.say_how_to_go_on(saved or outputs.rescue(report))
+        if isinstance(stopped, KeyboardInterrupt):
+            raise typer.Exit(_INTERRUPTED)
+        raise stopped or typer.Exit(1)
     _report_failures(report, replays or Path("failed-games"))
+
+
+def _save_replays(report: "Report", folder: Path, which: str, count: int | None) -> None:
+    paths = report.save_replays(folder, which, count)
+    note(f"Wrote {len(paths):,} {'replay' if len(paths) == 1 else 'replays'} to {folder}.")
 
 
 def _check_replays(folder: Path | None, which: str | None, count: int | None, agents: int) -> None:
@@ -102,32 +129,6 @@ def _check_replays(folder: Path | None, which: str | None, count: int | None, ag
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise RushError(f"{nearest} is not a folder that replays can be written to")
-
-
-def _check_files(outputs: list[Path], plot: Path | None, deals: Path) -> None:
-    """Before the games, not after them."""
-    from rush_agents.evaluation.report import check_plot_path
-    from rush_env import RushError
-    from rush_env.files import check_writable
-
-    if plot:
-        check_plot_path(plot)
-    taken = [deals.resolve()] if os.path.isfile(deals) else []
-    for path in outputs:
-        if path.resolve() in taken:
-            raise RushError(f"{path} is named twice, and would be written over")
-        taken.append(path.resolve())
-        check_writable(path)
-
-
-def _keep_unfinished(report: "Report", path: Path | None) -> None:
-    from rush_agents.evaluation.replays import distinct
-
-    if path is None:
-        taken = [file.stem for file in Path().glob("unfinished*.json")]
-        path = Path(f"{distinct('unfinished', taken, '-')}.json")
-        report.save(path)
-    note(f"Stopped. To go on, run the same command with --json {path} --resume.")
 
 
 def _report_failures(report: "Report", folder: Path) -> None:

@@ -1,0 +1,186 @@
+"""Each agent plays its own code, and a resumed evaluation knows when that has changed."""
+
+import importlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rush_agents
+from cases import CASES
+from rush_agents import Report, evaluate, load
+from rush_agents.evaluation.fingerprint import fingerprint
+from rush_agents.registry import SHIPPED
+from rush_env import END, RushError
+
+BOT = """
+import rule
+from rule import draws
+
+class Bot:
+    def reset(self):
+        self.left = rule.DRAWS + draws()
+
+    def act(self, obs, mask):
+        self.left -= 1
+        return 208 if self.left >= 0 else 210
+"""
+LATE_BOT = BOT.replace("import rule\nfrom rule import draws", "").replace(
+    "self.left = ", "import rule; from rule import draws; self.left = "
+)
+
+
+@pytest.fixture(autouse=True)
+def _no_stale_bytecode(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+
+def write_bot(file, draws, code=BOT):
+    Path(file).parent.mkdir(exist_ok=True)
+    Path(file).write_text(code)
+    Path(file).with_name("rule.py").write_text(f"DRAWS = {draws}\ndef draws(): return DRAWS\n")
+    return f"{file}:Bot"
+
+
+def steps(report):
+    return [set(result.games["steps"].tolist()) for result in report]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_namesakes_play_their_own_code(folder, workers):
+    files = ["old/bot.py", "new/bot.py", "third/other.py"]
+    agents = [write_bot(file, draws) for draws, file in enumerate(files, 1)]
+    report = evaluate(agents, ["draw3", "draw1"], 3, workers=workers)
+    assert steps(report) == [{3}, {5}, {7}] * 2
+    assert len({result.fingerprint for result in report}) == 3
+
+
+def test_a_module_of_the_callers_reaches_workers_though_an_agents_folder_has_a_namesake(folder):
+    write_bot("mine/bot.py", 1)
+    sys.path.insert(0, str(folder / "mine"))
+    mine = importlib.import_module("bot").Bot
+    quitter = write_bot("new/quit.py", 2, "class Bot:\n    def act(self, obs, mask): return 210")
+    assert steps(evaluate([mine, quitter], deals=2, workers=2)) == [{3}, {1}]
+    with pytest.raises(RushError, match=r"new/rule.py clashes with .*mine/rule.py"):
+        load(write_bot("new/other.py", 2))
+
+
+def test_a_clash_that_cannot_be_avoided_is_named(folder):
+    with pytest.raises(RushError, match=r"json.py clashes with .* imported as 'json'"):
+        load(write_bot("a/json.py", 1))
+    assert steps(evaluate(write_bot("old/bot.py", 1, LATE_BOT), deals=1)) == [{3}]
+    with pytest.raises(RushError, match=r"old/rule.py and .*new/rule.py clash"):
+        load(write_bot("new/bot.py", 2))
+    with pytest.raises(RushError, match="no module 'bot' in"):
+        load("typo/bot.py:Bot")
+
+
+@pytest.mark.parametrize("code", [BOT, LATE_BOT])
+def test_resuming_notices_an_edit_to_an_imported_file_but_not_a_comment(rush, folder, code):
+    write_bot("bot.py", 1, code)
+    command = "eval bot:Bot tips --workers 1 --json r.json --resume --deals"
+    assert rush(f"{command} 1")[0] == 0
+    write_bot("bot.py", 1, f"# a comment\n{code}")
+    assert rush(f"{command} 2")[0] == 0
+    before = (folder / "r.json").read_text()
+    write_bot("bot.py", 2, code)
+    status, text = rush(f"{command} 3")
+    assert (status, (folder / "r.json").read_text()) == (1, before)
+    assert "cannot resume bot:Bot in draw3: its code or weights" in text
+    tips = Report.load("r.json")["tips"].games["cpu_seconds"].tolist()
+    assert rush(f"{command} 3 --if-changed replay")[0] == 0
+    assert steps(Report.load("r.json"))[0] == {5}
+    assert Report.load("r.json")["tips"].games["cpu_seconds"][:2].tolist() == tips
+    write_bot("bot.py", 3, code)
+    assert rush(f"{command} 4 --if-changed keep")[0] == 0
+    assert steps(Report.load("r.json"))[0] == {5, 7}
+
+
+def test_resuming_notices_a_retrained_run(folder):
+    weights = Path(rush_agents.__file__).parent / "weights"
+    shutil.copytree(weights / "draw3", "run")
+    evaluate("run", deals=1, out="r.json", workers=1)
+    evaluate("run", deals=2, out="r.json", workers=1, resume=True)
+    shutil.copy(weights / "draw1/weights.safetensors", "run")
+    with pytest.raises(RushError, match="its code or weights"):
+        evaluate("run", deals=3, out="r.json", workers=1, resume=True)
+
+
+def test_a_report_without_fingerprints_resumes(folder):
+    shutil.copy(CASES / "samples/report-v1.json", "r.json")
+    old = Report.load("r.json")
+    assert {result.fingerprint for result in old} == {None}
+    names, tips = [result.agent for result in old], old["tips"]
+    rules = {k: v for k, v in tips.options.changed().items() if k != "stock_moves"}
+    settings = {"out": "r.json", "resume": True, "workers": 1, "seed": tips.seed, **rules}
+    new = evaluate(names, tips.mode, [*tips.deals, 77], **settings)
+    assert new["tips"].games[:3].tolist() == tips.games.tolist()
+    assert new["tips"].fingerprint
+
+
+def of(source):
+    return fingerprint(load(source), source)
+
+
+def test_a_notebooks_class_is_known_by_its_code_and_constants_and_not_by_other_cells():
+    def cell(text):
+        names = {"__name__": "__main__"}
+        exec(text, names)
+        return of(names["Bot"])
+
+    code = "LAST = 210\ndef last(): return LAST\nclass Bot:\n    def act(s, o, m): return last()"
+    assert cell(code) == cell(f"deals = 5\n\n{code}") != cell(code.replace("210", "208"))
+    assert cell(code) != cell(code.replace("return LAST", "return -LAST"))
+
+
+def test_weights_count_wherever_they_are_held_and_counters_do_not():
+    torch = pytest.importorskip("torch")
+
+    class Holder:
+        def __init__(self, held):
+            self.held = held
+
+        def act(self, obs, mask):
+            return END
+
+    def layer(value):
+        made = torch.nn.Linear(1, 1, bias=False)
+        made.weight.data.fill_(value)
+        return made
+
+    for holding in (layer, lambda v: np.full(3, v), lambda v: {"state": [v, 0.5]}):
+        assert of(Holder(holding(1.0))) == of(Holder(holding(1.0))) != of(Holder(holding(2.0)))
+    assert of(Holder(1)) == of(Holder(2))
+
+
+def test_shipped_agents_keep_their_fingerprints_in_a_new_process_and_after_play():
+    code = (
+        "import json; from rush_agents import load, registry;"
+        "from rush_agents.evaluation.fingerprint import fingerprint;"
+        "print(json.dumps({name: fingerprint(load(name), name) for name in registry.SHIPPED}))"
+    )
+    fresh = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    assert len(set(fresh.values())) == len(SHIPPED)
+    agents = [load(name, time_limit=20) for name in SHIPPED]
+    for _ in range(2):
+        report = evaluate(agents, deals=1, workers=1)
+        assert {result.agent: result.fingerprint for result in report} == fresh
+
+
+@pytest.mark.parametrize(
+    ("target", "changed"),
+    [
+        ("rush_agents.search.hindsight.Hindsight.width", {"hindsight"}),
+        ("rush_agents.baselines.tips.choose", {"tips"}),
+        ("rush_agents.evaluation.evaluate._SAVE_EVERY_SECONDS", set()),
+        ("rush_env.__version__", set(SHIPPED)),
+    ],
+)
+def test_an_edit_changes_the_fingerprints_that_it_concerns(monkeypatch, target, changed):
+    before = {name: of(name) for name in SHIPPED}
+    monkeypatch.setattr(target, "64" if target.startswith("rush_env") else 64)
+    assert {name for name in SHIPPED if of(name) != before[name]} == changed
