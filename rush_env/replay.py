@@ -110,7 +110,8 @@ class Replay:
         return played(origin_of(self), self.options, timed)
 
     def _repr_html_(self) -> str:
-        from rush_env.render.page import AnnotatedReplay, embedded
+        from rush_env.render.page import embedded
+        from rush_env.render.pagedata import AnnotatedReplay
 
         return embedded([AnnotatedReplay(self)])
 

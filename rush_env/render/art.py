@@ -3,13 +3,15 @@
 import functools
 from typing import NamedTuple
 
+from rush_env.cards import NAMES
 from rush_env.render.layout import CARD_HEIGHT, CARD_WIDTH, READABLE, Sprite
 
 FELT, FELT_MARK, BAR = "#17694a", "#3a8768", "#0d3527"
 PAPER, EDGE, RED, BLACK = "#fffdf7", "#9aa39d", "#cf1f32", "#1b2129"
-BLUE, LIGHT_BLUE, PEEKED, HIDDEN = "#24508f", "#5f8bcb", "#bcd7f5", "#b9b4c9"
+BLUE, LIGHT_BLUE, PEEKED, HIDDEN = "#24508f", "#5f8bcb", "#bcd7f5", "#d6d1e4"
 GOLD, SKIN, HAIR = "#f4bb36", "#f8d9b6", "#8a5a2e"
 WHITE, MUTED, LOSS = "#ffffff", "#9cc4b1", "#ff9c8f"
+TIGHT = "-tight"  # ends the name of a card's drawing for a closely packed column
 
 
 class Shape(NamedTuple):
@@ -135,13 +137,26 @@ _COURT = {"K": _king, "Q": _queen, "J": _jack}
 _MIDDLE = CARD_WIDTH / 2, CARD_HEIGHT / 2
 
 
-def _ink(card: str) -> list[Shape]:
+def _index(card: str) -> list[Shape]:
+    """The rank and suit in a card's top left corner."""
     rank, suit = card[0], card[1]
-    ink, pip, (x, y) = RED if suit in "DH" else BLACK, _SUITS[suit], _MIDDLE
-    index = [
+    ink = RED if suit in "DH" else BLACK
+    return [
         Shape(_RANKS[rank], ink, 2.8, 7, 5.5),
-        Shape(pip, ink, 0, 32 if rank == "T" else 29.5, 13, 0.165),
+        Shape(_SUITS[suit], ink, 0, 32 if rank == "T" else 29.5, 13, 0.165),
     ]
+
+
+def _tight_index(card: str) -> list[Shape]:
+    return [
+        shape._replace(x=2 + shape.x * 0.72, y=shape.y * 0.72 - 0.6, scale=shape.scale * 0.72)
+        for shape in _index(card)
+    ]
+
+
+def _ink(card: str) -> list[Shape]:
+    rank, index, (x, y) = card[0], _index(card), _MIDDLE
+    ink, pip = index[0].colour, _SUITS[card[1]]
     turned = [
         shape._replace(
             x=2 * x - shape.x * 0.72, y=2 * y - shape.y * 0.72, scale=-shape.scale * 0.72
@@ -188,11 +203,13 @@ def drawings() -> dict[str, list[Shape]]:
         "slot": [slot],
         "slot-stock": [slot, Shape(again, FELT_MARK, 4, x, y)],
         **{f"slot-{s}": [slot, Shape(pip, FELT_MARK, 0, x, y, 0.36)] for s, pip in _SUITS.items()},
-        **{rank + suit: _ink(rank + suit) for suit in _SUITS for rank in _RANKS},
+        **{card: _ink(card) for card in NAMES},
+        **{card + TIGHT: _tight_index(card) for card in NAMES},
     }
 
 
 def layers(sprite: Sprite) -> tuple[str, ...]:
     """The drawings that make up a sprite, lowest first."""
-    names = (sprite.side, sprite.card) if sprite.side in READABLE else (sprite.side,)
+    ink = sprite.card + TIGHT * sprite.tight
+    names = (sprite.side, ink) if sprite.side in READABLE else (sprite.side,)
     return (*names, "ring") if sprite.ringed else names

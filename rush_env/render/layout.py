@@ -20,6 +20,7 @@ STOCK, WASTE, FIRST_FOUNDATION = 7, 8, 9
 PILES = range(13)
 
 _FAN, _READABLE_STEP, _BACK_STEP, _TIGHT_BACK_STEP = 42, 26, 10, 7
+INDEX_STEP = 22  # what a covered card needs to show its whole rank and suit
 _COLUMN_ROOM = HEIGHT - 6 - CARD_HEIGHT - COLUMN_ROW
 
 # `known` is a seen card of the stock, and `peeked` one of a column. Only an x-ray has `hidden`.
@@ -37,6 +38,7 @@ class Sprite(NamedTuple):
     y: float
     width: float = 1.0  # less while it turns over
     ringed: bool = False
+    tight: bool = False  # so closely covered that it needs a smaller rank and suit
 
 
 def home(pile: int) -> tuple[int, int]:
@@ -56,14 +58,14 @@ def slots() -> Iterator[tuple[str, int, int]]:
         yield f"slot-{suit}", *home(FIRST_FOUNDATION + index)
 
 
-def lay_out(game: Game, xray: bool = False) -> tuple[Sprite, ...]:
-    """Every card, pile by pile and bottom first."""
+def lay_out(game: Game, xray: bool = False, grow: bool = False) -> tuple[Sprite, ...]:
+    """Every card, pile by pile and bottom first. With `grow`, a column may leave the frame."""
     seen = game.seen
     unseen: Side = "hidden" if xray else "back"
     sprites = []
     for pile, (cards, down) in enumerate(zip(game.columns, game.face_down, strict=True)):
         sides: list[Side] = ["peeked" if card in seen else unseen for card in cards[:down]]
-        sprites += _column(pile, cards, sides + ["face"] * (len(cards) - down))
+        sprites += _column(pile, cards, sides + ["face"] * (len(cards) - down), grow)
     for card in reversed(game.stock):
         sprites.append(Sprite(card, "known" if card in seen else "back", STOCK, *home(STOCK)))
     sprites += _waste(game.waste, get_mode(game.mode).draw)
@@ -73,17 +75,18 @@ def lay_out(game: Game, xray: bool = False) -> tuple[Sprite, ...]:
     return tuple(sprites)
 
 
-def _column(pile: int, cards: list[str], sides: list[Side]) -> list[Sprite]:
+def _column(pile: int, cards: list[str], sides: list[Side], grow: bool) -> list[Sprite]:
     steps = [_READABLE_STEP if side in READABLE else _BACK_STEP for side in sides[:-1]]
     if sum(steps) > _COLUMN_ROOM:
         steps = [_TIGHT_BACK_STEP if step == _BACK_STEP else step for step in steps]
     squeeze = _COLUMN_ROOM / max(sum(steps), _COLUMN_ROOM)
-    x, y = home(pile)
+    if grow:
+        squeeze = max(squeeze, INDEX_STEP / _READABLE_STEP)
+    is_tight = round(squeeze * _READABLE_STEP, 6) < INDEX_STEP
+    (x, y), drops = home(pile), itertools.accumulate(steps, initial=0)
     return [
-        Sprite(card, side, pile, x, y + round(drop * squeeze))
-        for card, side, drop in zip(
-            cards, sides, itertools.accumulate(steps, initial=0), strict=False
-        )
+        Sprite(card, side, pile, x, y + round(drop * squeeze), tight=is_tight and card != cards[-1])
+        for card, side, drop in zip(cards, sides, drops, strict=False)
     ]
 
 

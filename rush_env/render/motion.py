@@ -34,6 +34,7 @@ def _part_way(start: Sprite, end: Sprite, share: float) -> Sprite:
         x=start.x + (end.x - start.x) * share,
         y=start.y + (end.y - start.y) * share,
         width=max(abs(1 - 2 * share), 0.25) if turns else 1,
+        tight=start.tight and end.tight,
     )
 
 

@@ -10,6 +10,7 @@ from rush_env.game import Game, arrays_of, steps_of
 from rush_env.modes import get_mode
 from rush_env.moves import DRAW, Move
 from rush_env.render.layout import STOCK, Sprite, lay_out
+from rush_env.render.words import changed_rules
 from rush_env.replay import Replay, positions
 
 SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
@@ -41,9 +42,7 @@ class Scene(NamedTuple):
 
     @property
     def clock(self) -> str:
-        if math.isinf(self.seconds_left):
-            return "–:––"
-        return "{}:{:02}".format(*divmod(math.ceil(self.seconds_left), 60))
+        return clock_text(self.seconds_left)
 
     @property
     def heading(self) -> str:
@@ -70,8 +69,8 @@ def scenes_of(replay: Replay) -> Iterator[Scene]:
 
 
 def title_of(replay: Replay) -> str:
-    sight = "sees hidden cards" if replay.options.thoughtful else ""
-    return " · ".join(filter(None, (one_line(replay.agent), sight, deal_title(replay))))
+    rules = ", ".join(changed_rules(replay.options))
+    return " · ".join(filter(None, (one_line(replay.agent), rules, deal_title(replay))))
 
 
 def deal_title(replay: Replay) -> str:
@@ -99,13 +98,12 @@ def move_text(move: Move, game: Game) -> str:
     return f"{card_text(move.card)} → {place or (card_text(target) if target.isupper() else '?')}"
 
 
+def clock_text(seconds: float) -> str:
+    return "–:––" if math.isinf(seconds) else "{}:{:02}".format(*divmod(math.ceil(seconds), 60))
+
+
 def points_text(points: int) -> str:
     return f"{points:+,}".replace("-", "−") if points else ""
-
-
-def changed(before: Game, after: Game) -> bool:
-    """Whether any card moved."""
-    return (before.columns, before.waste) != (after.columns, after.waste)
 
 
 def last_step(game: Game) -> tuple[str, int]:

@@ -1,11 +1,14 @@
-"""Games for the viewer's tests."""
+"""Games and helpers for the viewer's tests."""
 
 import functools
+import os
 
 import numpy as np
+import pytest
 
 from cases import read_cases
 from rush_env import Game, Replay
+from rush_env.cards import NAMES
 
 PEEKING = ("AH-up", "AC-up", "undo", "draw", "draw", "undo", "AD-up")
 
@@ -37,3 +40,51 @@ def random_game(seed, steps, mode="draw3", **options):
         if not game.over:
             game.play(rng.choice(game.legal_moves()[:-1]))
     return game
+
+
+def long_column(brackets):
+    """A game whose last column is a whole run on six cards, unseen `<>` or peeked at `()`."""
+    run = [rank + "SH"[n % 2] for n, rank in enumerate("KQJT98765432A")]
+    rest = [card for card in NAMES if card not in run]
+    down = [f"{brackets[0]}{card}{brackets[1]}" for card in rest[:6]]
+    others = [f"{n}: <{rest[6 + 2 * n]}> {rest[7 + 2 * n]}" for n in range(1, 7)]
+    stock = [*rest[6:8], *rest[20:]]
+    return Game.from_text(
+        "\n".join([*others, f"7: {' '.join(down + run)}", "stock: " + " ".join(stock)])
+    )
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the page is not tested: {reason}")
+
+
+def step_of(tab):
+    return int(tab.input_value("#scrub"))
+
+
+def words_of(within, selector):
+    """The text of each match, with one space between its pieces."""
+    pieces = """(elements) => elements.map((element) => {
+      const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), texts = [];
+      while (walker.nextNode()) texts.push(walker.currentNode.data);
+      return texts.join(" ");
+    })"""
+    return [" ".join(text.split()) for text in within.locator(selector).evaluate_all(pieces)]
+
+
+def in_sight(element):
+    """Whether all of it is on the screen, with nothing over its middle or near its corners."""
+    return element.evaluate("""(element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      const points = [[0.5, 0.5], [0.15, 0.15], [0.85, 0.15], [0.15, 0.85], [0.85, 0.85]];
+      const at = ([a, b]) => document.elementFromPoint(x + a * width, y + b * height);
+      return width > 0 && points.map(at).every((one) => element.contains(one));
+    }""")
+
+
+def overflowing(tab):
+    """The visible elements whose content is cut off or scrolls sideways, but for long names."""
+    return tab.evaluate("""() => [...document.querySelectorAll("html, body *:not(svg *, select)")]
+      .filter((one) => one.clientWidth && one.scrollWidth > one.clientWidth + 1)
+      .filter((one) => !one.matches(".who h2, .name, .whose, .switch-player span, .scroller"))
+      .map((one) => one.className || one.tagName)""")

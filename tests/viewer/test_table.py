@@ -13,10 +13,10 @@ from rush_env.files import printable
 from rush_env.render import art, layout
 from rush_env.render.motion import between
 from rush_env.render.pixels import paint
-from rush_env.render.raster import picture
+from rush_env.render.raster import PADDING, picture
 from rush_env.render.scene import current_scene, scenes_of
 from rush_env.render.text import as_text
-from viewer import PEEKING, played, random_game
+from viewer import PEEKING, long_column, played, random_game
 
 TEXT = """\
 Draw 3
@@ -97,19 +97,15 @@ def test_unseen_cards_change_no_frame(mode):
 
 @pytest.mark.parametrize("brackets", ["<>", "()"])
 def test_a_column_of_19_cards_fits(brackets):
-    run = [rank + "SH"[n % 2] for n, rank in enumerate("KQJT98765432A")]
-    rest = [card for card in NAMES if card not in run]
-    down = [f"{brackets[0]}{card}{brackets[1]}" for card in rest[:6]]
-    others = [f"{n}: <{rest[6 + 2 * n]}> {rest[7 + 2 * n]}" for n in range(1, 7)]
-    stock = [*rest[6:8], *rest[20:]]
-    game = Game.from_text(
-        "\n".join([*others, f"7: {' '.join(down + run)}", "stock: " + " ".join(stock)])
-    )
+    game = long_column(brackets)
     column = [sprite for sprite in layout.lay_out(game) if sprite.pile == 6]
     assert len(column) == 19
     assert column[-1].y + layout.CARD_HEIGHT < layout.HEIGHT
     for below, above in itertools.pairwise(column):
         assert above.y - below.y >= (5 if below.side == "back" else 16)
+        if below.side != "back":
+            ink = picture(art.layers(below)[1:], 1).getchannel("A").getbbox()
+            assert ink[3] - PADDING <= above.y - below.y
 
 
 @pytest.mark.parametrize(("mode", "showing"), [("draw3", 3), ("draw1", 1)])

@@ -15,10 +15,9 @@ import rush_agents
 import rush_env
 from cases import CASES
 from rush_agents import Agent, evaluate, load, watch
-from rush_agents.viewer.analysis import with_losing_move
 from rush_agents.viewer.hints import Hints, NoHintError
+from rush_agents.viewer.losses import find_loss, with_losing_move
 from rush_env import Deal, Game, Replay, RushError
-from rush_env.render.page import AnnotatedReplay
 from rush_env.render.scene import current_scene
 from rush_env.render.text import as_text
 from viewer import PEEKING, cleared_replay, played
@@ -46,11 +45,11 @@ def test_a_run_folder_is_watched_in_its_own_mode_with_its_opinions(tmp_path):
     shown.save(tmp_path / "game.html")
     (game,) = page_data(tmp_path / "game.html")["games"]
     assert shown.replays[0].mode == "queens-only"
-    assert len(game["opinions"]) > 5
-    for output in game["opinions"]:
-        chances = [chance for _, chance, _ in output["moves"]]
+    assert len(game["decisions"]) > 5
+    for output in game["decisions"]:
+        chances = [chance for _, _, chance in output["alternatives"]]
         assert sum(chances) == pytest.approx(1, abs=0.01)
-        assert [chance for _, chance, chosen in output["moves"] if chosen] == chances[:1]
+        assert chances[output["chosen"]] == max(chances)
 
 
 def test_beside_a_replay_an_agent_plays_its_deal_and_rules_but_sees_no_more():
@@ -81,11 +80,14 @@ def test_opinions_belong_to_the_positions_where_the_agent_chose(tmp_path):
     shown = watch(Explainer, deal=0, time_limit=60)
     shown.save(tmp_path / "game.html")
     (replay,), (game,) = shown.replays, page_data(tmp_path / "game.html")["games"]
-    assert 10 < len(game["opinions"]) < len(replay.steps)
-    for output in game["opinions"]:
+    assert 10 < len(game["decisions"]) < len(replay.steps)
+    for output in game["decisions"]:
         legal = replay.game(output["step"]).legal_moves()
-        assert (len(output["moves"]), output["value"]) == (len(legal), 100 * len(legal))
-        assert sum(chosen for _, _, chosen in output["moves"]) == 1
+        assert (len(output["alternatives"]), output["value"]) == (len(legal), 100 * len(legal))
+        assert output["end"] == output["until"]
+    replay.save(tmp_path / "game.json")
+    watch(tmp_path / "game.json").save(tmp_path / "again.html")
+    assert page_data(tmp_path / "again.html")["games"] == [game]
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +105,7 @@ def lost():
 
 def test_the_losing_move_is_marked(lost):
     replay, step = lost
-    annotated = with_losing_move(AnnotatedReplay(replay))
+    annotated = with_losing_move(replay)
     assert annotated.lost_after == step
     assert re.search(f"after step {step},.*Until then it could be won", annotated.verdict)
     with pytest.raises(NoHintError, match="No win is left from here: undo"):
@@ -114,18 +116,18 @@ def test_a_losing_move_that_was_undone_is_not_marked(lost):
     replay, step = lost
     game = replay.game(step)
     game.play("undo")
-    assert with_losing_move(AnnotatedReplay(Replay.of(game))).lost_after is None
+    assert with_losing_move(Replay.of(game)).lost_after is None
     game.play(replay.moves[step - 1])
     game.play("end")
-    assert with_losing_move(AnnotatedReplay(Replay.of(game))).lost_after == step + 2
+    assert with_losing_move(Replay.of(game)).lost_after == step + 2
 
 
-def test_a_won_game_an_unwinnable_deal_and_a_solver_out_of_budget(monkeypatch):
-    assert with_losing_move(AnnotatedReplay(cleared_replay())).lost_after is None
+def test_a_won_game_an_unwinnable_deal_and_a_solver_out_of_budget():
+    assert with_losing_move(cleared_replay()).lost_after is None
     number = next(n for n in range(200) if rush_env.solve(n, max_nodes=999).verdict == "unwinnable")
-    assert with_losing_move(AnnotatedReplay(Replay.of(played("draw", deal=number)))).lost_after == 0
-    monkeypatch.setattr(rush_env, "solve", functools.partial(rush_env.solve, max_nodes=1))
-    annotated = with_losing_move(AnnotatedReplay(Replay.of(played("draw"))))
+    assert with_losing_move(Replay.of(played("draw", deal=number))).lost_after == 0
+    replay = Replay.of(played("draw"))
+    annotated = with_losing_move(replay, find_loss(replay, max_nodes=1))
     assert (annotated.lost_after, "could not decide" in annotated.verdict) == (None, True)
 
 

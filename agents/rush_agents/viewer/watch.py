@@ -9,7 +9,8 @@ from typing import Any
 from rush_agents.agent import Agent
 from rush_agents.network.weights import load_weights
 from rush_agents.registry import SHIPPED, load, name_of
-from rush_agents.viewer.analysis import play_out, with_losing_move
+from rush_agents.viewer.losses import with_losing_move
+from rush_agents.viewer.playout import play_out
 from rush_env import Replay, RushError, deal_numbers
 from rush_env.files import PathLike, write_text
 from rush_env.fronts.games import DealLike, as_deal
@@ -23,12 +24,13 @@ _PLAYERS_OWN = ("thoughtful", "stock_moves", "illegal")
 class WatchedGames:
     """One game, or two on one deal. A notebook shows it as the page."""
 
-    def __init__(self, annotated_games: Sequence[AnnotatedReplay]) -> None:
-        self._games = annotated_games
+    def __init__(self, replays: Sequence[Replay]) -> None:
+        self._games = replays
 
     @property
     def replays(self) -> list[Replay]:
-        return [annotated.replay for annotated in self._games]
+        """The replay of each player."""
+        return list(self._games)
 
     @property
     def parting(self) -> int | None:
@@ -37,7 +39,7 @@ class WatchedGames:
 
     @functools.cached_property
     def _with_losing_moves(self) -> list[AnnotatedReplay]:
-        return [with_losing_move(annotated) for annotated in self._games]
+        return [with_losing_move(replay) for replay in self._games]
 
     def save(
         self,
@@ -102,7 +104,7 @@ def watch(
         if options and len(replays) == len(sources):
             raise RushError("a replay has its own rules: options are for an agent")
         if len(replays) == len(sources):
-            return WatchedGames([AnnotatedReplay(replay) for replay in replays])
+            return WatchedGames(replays)
         if replays[0].deal is None:
             raise RushError("this replay starts from a position, and an agent plays from a deal")
         deal, mode = replays[0].deal, replays[0].mode
@@ -113,9 +115,7 @@ def watch(
     agents = [s if isinstance(s, Replay) else load(s, mode, **options) for s in sources]
     return WatchedGames(
         [
-            AnnotatedReplay(agent)
-            if isinstance(agent, Replay)
-            else play_out(agent, name_of(source), cards, seed)
+            agent if isinstance(agent, Replay) else play_out(agent, name_of(source), cards, seed)
             for agent, source in zip(agents, sources, strict=True)
         ]
     )

@@ -1,0 +1,112 @@
+// A player's panels: the result, the moves and the network's choice.
+
+function summaryView(root, game, replay) {
+  const write = (selector, text) => root.querySelectorAll(selector).forEach((element) => (element.textContent = text));
+  write(".name, .whose", game.agent);
+  write(".note", game.note);
+  write(".facts", game.facts);
+  write(".verdict", unbroken(game.verdict));
+  write(".result", `${game.outcome} · ${number(game.steps.at(-1).score)}`);
+  addTags(root.querySelector(".tags"), game.rules.filter((rule) => !replay.rules.includes(rule)));
+  root.querySelector(".to-lost").hidden = !game.lostAfter;
+  root.querySelector(".to-lost").onclick = () => replay.showChoice(game.lostAfter - 1);
+  return () => {};
+}
+
+/** The decision that the step after `step` belongs to. */
+const decisionAt = (game, step) => game.decisions.findLast((one) => one.step <= step && step < one.until);
+
+function addStepRow(list, game, step, isForced, seek) {
+  const { text, points, undoneBy } = game.steps[step];
+  const button = addButton(add(list, "li"), "", () => seek(step), { class: "step", tabindex: -1 });
+  add(button, "small", {}, step || "");
+  const label = add(button, "span", {}, text);
+  if (isForced) add(label, "i", {}, "forced");
+  if (undoneBy) button.title = `Undone at step ${undoneBy}`;
+  if (step === game.lostAfter) add(label, "i", { class: "loses" }, "lost");
+  button.classList.toggle("undone", undoneBy > 0);
+  button.classList.toggle("lost", step === game.lostAfter);
+  showPoints(add(button, "b"), points);
+  return button;
+}
+
+/** A choice of several steps is one entry, whose heading goes to where the choice was made. */
+function addGroup(list, decision, seek) {
+  const group = add(list, "li", { class: "group" });
+  const heading = addButton(group, "", () => seek(decision.step), { class: "heading", tabindex: -1 });
+  add(heading, "span", {}, decision.alternatives[decision.chosen][0]);
+  add(heading, "small", {}, counted(decision.until - decision.step, "step"));
+  return add(group, "ol");
+}
+
+function movesView(root, game, { seek }) {
+  const list = root.querySelector(".moves ol");
+  const first = game.decisions[0]?.step ?? game.steps.length - 1;
+  const rows = [];
+  while (rows.length <= first) {
+    rows.push(addStepRow(list, game, rows.length, rows.length > 0 && game.decisions.length > 0, seek));
+  }
+  for (const decision of game.decisions) {
+    const parent = decision.until - decision.step > 1 ? addGroup(list, decision, seek) : list;
+    while (rows.length <= decision.until) rows.push(addStepRow(parent, game, rows.length, rows.length > decision.end, seek));
+  }
+  let current = rows[0];
+
+  /** Keep the step in sight below its group's heading, and if there is room two rows after it. */
+  function reveal() {
+    const heading = current.closest(".group")?.firstChild.offsetHeight ?? 0;
+    const top = current.offsetTop - heading;
+    const room = Math.min(heading + 3 * current.offsetHeight, list.clientHeight);
+    if (top < list.scrollTop || top + room > list.scrollTop + list.clientHeight) {
+      list.scrollTop = top - (list.clientHeight - room) / 3;
+    }
+  }
+
+  whenSized(list, reveal);
+  return (step) => {
+    current.removeAttribute("aria-current");
+    current.tabIndex = -1;
+    current = rows[step];
+    current.setAttribute("aria-current", "step");
+    current.tabIndex = 0;
+    if (list.contains(document.activeElement)) current.focus({ preventScroll: true });
+    reveal();
+  };
+}
+
+function statusOf(game, decision, step) {
+  if (!decision) return step === game.steps.length - 1 ? "No moves follow." : "The next move is forced.";
+  const steps = decision.until - decision.step;
+  if (step > decision.step) return `${step - decision.step} of ${steps} done`;
+  return steps > 1 ? `Next: steps ${step + 1}–${decision.until}` : `Next: step ${step + 1}`;
+}
+
+function addAlternative(list, game, decision, index) {
+  const [text, draws, probability] = decision.alternatives[index];
+  const isChosen = index === decision.chosen;
+  const row = add(list, "li", { class: isChosen ? "chosen" : "", style: `--share: ${100 * probability}%` });
+  const label = add(row, "span", {}, text);
+  const forced = isChosen ? decision.until - decision.end : 0;
+  const details = [draws, forced && `then ${counted(forced, "forced step")}`].filter(Boolean);
+  if (isChosen && decision.step < game.lostAfter && game.lostAfter <= decision.until) add(label, "i", { class: "loses" }, "loses");
+  if (details.length) add(label, "small", {}, details.join(", "));
+  add(row, "span", {}, percent(probability));
+}
+
+function networkView(root, game) {
+  const panel = root.querySelector(".network");
+  const list = panel.querySelector("ul");
+  panel.hidden = !game.decisions.length;
+  return (step) => {
+    const decision = decisionAt(game, step);
+    panel.querySelector(".status").textContent = statusOf(game, decision, step);
+    panel.querySelector(".value").textContent = decision ? `value ${signed(decision.value)}` : "";
+    list.replaceChildren();
+    if (!decision) return;
+    const chance = (index) => decision.alternatives[index][2];
+    const ranked = [...decision.alternatives.keys()].sort((a, b) => chance(b) - chance(a));
+    for (const index of ranked) addAlternative(list, game, decision, index);
+    const [scroller, chosen] = [list.parentElement, list.querySelector(".chosen")];
+    scroller.scrollTop = chosen.offsetTop + chosen.offsetHeight - scroller.clientHeight;
+  };
+}

@@ -1,0 +1,159 @@
+// The table, with the bar above it and the waste and stock below.
+
+const [CARD_WIDTH, CARD_HEIGHT] = data.table.cardSize;
+const unbroken = (text) => text.replaceAll(" → ", "\u00a0→\u00a0");
+const KEPT_EVERY = 32;
+const [LEAST_FELT, FELT_STRIDE] = [420, 60];
+
+/** A function from a step to each card's place. It keeps a few positions and works out the rest. */
+function placesOf(changes) {
+  const apply = (places, step) => {
+    for (let at = 0; at < changes[step].length; at += 2) places[changes[step][at]] = changes[step][at + 1];
+  };
+  const kept = [];
+  const running = [];
+  changes.forEach((_, step) => {
+    apply(running, step);
+    if (step % KEPT_EVERY === 0) kept.push(running.slice());
+  });
+  return (step) => {
+    const places = kept[Math.floor(step / KEPT_EVERY)].slice();
+    for (let at = step - (step % KEPT_EVERY) + 1; at <= step; at++) apply(places, at);
+    return places;
+  };
+}
+
+/** A function from a step to its cards, by card number. */
+function spritesOf(game) {
+  const plain = placesOf(game.plain);
+  const seenThrough = placesOf(game.xray);
+  return (step, xray) => {
+    const other = xray ? seenThrough(step) : [];
+    return plain(step).map((ordinary, card) => {
+      const place = other[card] >= 0 ? other[card] : ordinary;
+      const [pile, depth, x, y, side] = game.places[place];
+      return { card, place, pile, depth, x, y, side };
+    });
+  };
+}
+
+/** The felt that cards at these heights need. It grows in strides, so the table seldom rescales. */
+function feltFor(heights) {
+  const needed = largest(heights) + CARD_HEIGHT + 8 - data.table.top;
+  return Math.max(LEAST_FELT, FELT_STRIDE * Math.ceil(needed / FELT_STRIDE));
+}
+
+/** Without the x-ray. */
+function tallestTable(game) {
+  return feltFor(game.plain.flat().map((place, at) => (at % 2 ? game.places[place][3] : 0)));
+}
+
+function cardsView(layer) {
+  const elements = [];
+  const at = ({ x, y }) => `translate(${x}px, ${y}px)`;
+  let shown = [];
+
+  function place(sprite, before, milliseconds) {
+    const element = layer.appendChild((elements[sprite.card] ??= add(layer, "g")));
+    if (sprite.place === before?.place) return;
+    element.replaceChildren();
+    add(element, "use", { href: `#${sprite.side}` });
+    if (data.table.readable.includes(sprite.side)) add(element, "use", { href: `#${data.table.cards[sprite.card][0]}` });
+    element.style.transform = at(sprite);
+    for (const animation of element.getAnimations()) animation.cancel();
+    if (before && milliseconds) {
+      element.animate({ transform: [at(before), at(sprite)] }, { duration: milliseconds, easing: "ease-in-out" });
+    }
+  }
+
+  return (sprites, glide) => {
+    const flies = (sprite) => (glide && shown[sprite.card].pile !== sprite.pile ? 1 : 0);
+    const order = (a, b) => flies(a) - flies(b) || a.pile - b.pile || a.depth - b.depth;
+    for (const sprite of sprites.filter(Boolean).sort(order)) place(sprite, shown[sprite.card], glide);
+    shown = sprites;
+  };
+}
+
+function showTalon(root, sprites, xray) {
+  const pile = (index) => sprites.filter((sprite) => sprite.pile === index).sort((a, b) => a.depth - b.depth);
+  const stock = pile(data.table.stock).reverse();
+  for (const [selector, cards] of [[".waste", pile(data.table.waste)], [".stock", stock]]) {
+    const row = root.querySelector(selector);
+    row.replaceChildren();
+    row.previousElementSibling.hidden = !cards.length;
+    for (const { card, side } of cards) {
+      const [, text, red] = data.table.cards[card];
+      if (side === "back" && !xray) add(row, "b", { class: "covered" }, "?");
+      else add(row, "b", { class: `${side} ${red ? "red" : ""}` }, text);
+    }
+  }
+  root.querySelector(".badge").toggleAttribute("hidden", !stock.length);
+  root.querySelector(".badge text").textContent = stock.length;
+}
+
+/** Ring the cards that move between two positions, with an arrow if they have yet to go. */
+function drawMove(layer, before, after, isPlayed) {
+  const moving = before.filter((sprite) => sprite.pile !== after[sprite.card].pile).sort((a, b) => a.depth - b.depth);
+  if (!moving.length) return;
+  const [from, to] = [moving, moving.map((sprite) => after[sprite.card])].map((run) => {
+    const [x, y] = [largest(run.map((sprite) => sprite.x)), smallest(run.map((sprite) => sprite.y))];
+    return { x, y, width: CARD_WIDTH, height: largest(run.map((sprite) => sprite.y)) - y + CARD_HEIGHT, rx: 7 };
+  });
+  add(layer, "rect", { class: "ring", ...(isPlayed ? to : from) });
+  if (isPlayed) return;
+  add(layer, "rect", { class: "target", ...to });
+  const [x, y] = [from.x + CARD_WIDTH / 2, from.y + CARD_HEIGHT / 2];
+  const length = Math.hypot(to.x - from.x, to.y - from.y);
+  const turn = (180 / Math.PI) * Math.atan2(to.y - from.y, to.x - from.x);
+  add(layer, "path", { d: `M16 0H${length}m-14 -11l14 11l-14 11`, transform: `translate(${x} ${y}) rotate(${turn})` });
+}
+
+/** What is said over the table at a step, and the step whose move is marked. */
+function flagAt(step, game, { games, parting }) {
+  const next = (one) => one.steps[step + 1]?.text ?? "nothing";
+  if (step + 1 === game.lostAfter) return { text: `Next, ${next(game)} loses the game`, move: step + 1, lost: true };
+  if (step === parting) {
+    const others = games.filter((one) => one !== game).map((one) => `${one.agent}: ${next(one)}`);
+    return { text: `They part. Next: ${next(game)} (${others})`, move: step + 1 };
+  }
+  if (step === game.steps.length - 1) return { text: game.outcome };
+  if (step && step === game.lostAfter) return { text: `${game.steps[step].text} lost the game`, move: step, lost: true };
+  return {};
+}
+
+function tableView(root, game, replay) {
+  const spritesAt = spritesOf(game);
+  const showCards = cardsView(root.querySelector(".cards"));
+  const marks = root.querySelector(".marks");
+  root.style.setProperty("--table-shape", replay.tableShape);
+  return (step, { xray, glide }) => {
+    const sprites = spritesAt(step, xray);
+    const { text = "", move, lost = false } = flagAt(step, game, replay);
+    const height = feltFor(sprites.filter(Boolean).map((sprite) => sprite.y));
+    root.querySelector(".table").setAttribute("viewBox", `0 ${data.table.top} ${data.table.width} ${height}`);
+    showCards(sprites, glide);
+    showTalon(root, sprites, xray);
+    root.querySelector(".flag").textContent = unbroken(text);
+    root.querySelector(".felt").classList.toggle("lost", lost);
+    marks.replaceChildren();
+    if (game.steps[move]) drawMove(marks, spritesAt(move - 1, xray), spritesAt(move, xray), move === step);
+  };
+}
+
+function showPoints(element, points) {
+  element.textContent = points ? signed(points) : "";
+  element.classList.toggle("gain", points > 0);
+  element.classList.toggle("loss", points < 0);
+}
+
+function barView(root, game) {
+  root.querySelector("h2").textContent = game.agent;
+  root.querySelector(".time").hidden = game.steps[0].secondsLeft === null;
+  return (step) => {
+    const { text, score, clock, points } = game.steps[step];
+    root.querySelector(".move").textContent = text;
+    root.querySelector(".score").textContent = number(score);
+    root.querySelector(".clock").textContent = clock;
+    showPoints(root.querySelector(".points"), points);
+  };
+}
