@@ -142,14 +142,18 @@ class _Moves:
         ]
 
     def _talon_counts(self) -> list[Array]:
-        """How many cards that fit somewhere lie before and after the card, in drawing order."""
+        """Counts of the cards that fit somewhere, before and after the card in drawing order."""
         facts = self._facts
         flag, total = facts.flag, facts.total
-        # One gather serves all: 1 + the phase of a card that fits, and 4 more if it is reachable.
-        codes = facts.in_talon * facts.fits * (1 + facts.phase + 4 * facts.reachable)
-        codes = facts.xp.take(codes, self._games, axis=1)
+        # One gather serves all. A card that fits has 1 + its phase, 4 more if it is reachable,
+        # and 8 more if it is next on its foundation or has a waiting child.
+        is_wanted = flag(facts.is_next + facts.waiting_children > 0)
+        codes = 1 + facts.phase + 4 * facts.reachable + 8 * is_wanted
+        codes = facts.xp.take(facts.in_talon * facts.fits * codes, self._games, axis=1)
         before, after = codes * flag(self._offsets < 0), codes * flag(self._offsets > 0)
-        truths = [before > 0, before > 3, after > 3, *(after & 3 == code for code in (1, 2, 3))]
+        truths = [before > 0, before & 4 == 4, after & 4 == 4, before > 12, after > 12]
+        for phase in (0, 1, 2, self._own(facts.phase)):
+            truths += [after & 3 == 1 + phase, after & 11 == 9 + phase]
         return [total(flag(truth)) for truth in truths]
 
 
