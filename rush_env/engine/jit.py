@@ -17,6 +17,7 @@ from numba.core import caching, event
 from numba.extending import register_jitable
 
 from rush_env.cards import card_for, is_red, rank_of, suit_of, twin_of
+from rush_env.engine.callees import call_through
 from rush_env.moves import action_for, card_of, way_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,16 +27,20 @@ _IMPORT = re.compile(r"^from (rush_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 def kernel(function: _Function) -> _Function:
     """Compile on first call, without the GIL. Kernels count no references, so cannot allocate."""
     njit: Any = numba.njit  # its stubs lack some of these options
-    compiled = njit(
-        nogil=True,
+    compile_with = functools.partial(
+        njit,
+        function,
         error_model="numpy",
         no_cfunc_wrapper=True,
         _nrt=False,
         # The engine's kernels are small, and calling them costs a third of a step.
         forceinline=function.__module__.startswith("rush_env.engine."),
-    )(function)
-    if _cache_folder(function.__module__) and hasattr(compiled, "enable_caching"):
-        compiled._cache = _Cache(function)  # noqa: SLF001
+    )
+    compiled = compile_with(nogil=True)
+    if hasattr(compiled, "enable_caching"):
+        call_through(compiled, compile_with)
+        if _cache_folder(function.__module__):
+            compiled._cache = _Cache(function)  # noqa: SLF001
     return cast(_Function, compiled)
 
 
