@@ -1,4 +1,4 @@
-"""Solitaire Rush for Gymnasium. Importing this package registers the five environment ids.
+"""Solitaire Rush for Gymnasium. Importing this package registers the ten environment ids.
 
 The public names are those of `__init__.pyi`, each loaded on first use. Submodules are internal.
 """
@@ -11,12 +11,13 @@ from rush_env.modes import MODES, env_id
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # A star import must work without the `train` extra.
-__all__.remove("RushVecEnv")
+__all__ = [name for name in __all__ if name not in ("RushVecEnv", "RecordVecReplays")]
 
 for _mode in MODES:
-    gymnasium.register(
-        env_id(_mode),
-        entry_point="rush_env.envs.single:RushEnv",
-        vector_entry_point="rush_env.envs.vector:RushVectorEnv",
-        kwargs={"mode": _mode},
-    )
+    for _aids in ({}, {"assisted": True}):
+        gymnasium.register(
+            env_id(_mode, **_aids),
+            entry_point="rush_env.envs.single:RushEnv",
+            vector_entry_point="rush_env.envs.vector:RushVectorEnv",
+            kwargs={"mode": _mode, **_aids},
+        )

@@ -1,9 +1,14 @@
+from .assist.choices import candidate_mask as candidate_mask
+from .assist.observation import SlotLayout as SlotLayout
 from .deal import Deal as Deal
 from .dealfiles.read import read_deals as read_deals
+from .envs.masking import MaskInObservation as MaskInObservation
 from .envs.record import RecordReplays as RecordReplays
 from .envs.record import RecordVectorReplays as RecordVectorReplays
+from .envs.sb3 import RecordVecReplays as RecordVecReplays
 from .envs.sb3 import RushVecEnv as RushVecEnv
 from .envs.single import RushEnv as RushEnv
+from .envs.steppers import Slot as Slot
 from .envs.vector import RushVectorEnv as RushVectorEnv
 from .errors import GameOverError as GameOverError
 from .errors import IllegalMoveError as IllegalMoveError
@@ -13,6 +18,7 @@ from .modes import MODES as MODES
 from .modes import env_id as env_id
 from .moves import DRAW as DRAW
 from .moves import END as END
+from .moves import NUM_ACTIONS as NUM_ACTIONS
 from .moves import UNDO as UNDO
 from .moves import Move as Move
 from .observation import ObservationView as ObservationView

@@ -13,12 +13,20 @@ class IllegalMoveError(RushError):
     """An illegal move under `illegal="raise"`."""
 
 
+class UnknownOptionError(RushError, TypeError):
+    """A keyword that is no option. Libraries that try keywords out look for Python's own words."""
+
+
 class GameOverError(RushError, RuntimeError):
     """A step in a game that has ended."""
 
 
 class MissingExtraError(ImportError):
     """A feature whose optional dependencies are not installed."""
+
+
+class IllegalActionsWarning(UserWarning):
+    """Most of an environment's actions have been illegal."""
 
 
 class NoHintError(Exception):

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from rush_env.cards import NAMES
 from rush_env.deal import Deal, DealLike, as_deal, deal_number, true_number
+from rush_env.decoder import checked_observation
 from rush_env.engine import batch
-from rush_env.engine.features import OBSERVATION_SIZE
+from rush_env.engine.features import COUNTS_SIZE, OBSERVATION_SIZE
 from rush_env.engine.state import (
     OUTCOMES,
     TALON,
@@ -24,7 +25,7 @@ from rush_env.engine.step import SIMULATED
 from rush_env.errors import GameOverError, IllegalMoveError, RushError
 from rush_env.modes import get_mode
 from rush_env.moves import DRAW, NUM_ACTIONS, Move
-from rush_env.observation import ObservationView, checked_observation
+from rush_env.observation import ObservationView
 from rush_env.options import Options, duration, milliseconds
 from rush_env.position import read_position, settle, write_position
 
@@ -44,13 +45,15 @@ def place_deal(tables: Tables, index: int, deal: DealLike, mode: str) -> None:
 class Game:
     """One game. It knows every card, so it is for tools and people: an agent gets observations.
 
+    `deal` is a number, a `Deal` or its dict. `mode` and the `options` are those of `RushEnv`.
+
     >>> game = Game(0)
     >>> game.play("AC-up")
     60
     """
 
     def __init__(self, deal: DealLike, mode: str = "draw3", **options: Any) -> None:
-        checked = Options.of(mode, **options)
+        checked = Options.of(mode, **options).plain
         self._hold(*new_tables(checked), checked, None)
         place_deal(self._tables, 0, deal, mode)
 
@@ -65,7 +68,10 @@ class Game:
 
     @classmethod
     def from_text(cls, text: str, **options: Any) -> Self:
-        """The position that `to_text` wrote, or that was typed. It has nothing to undo."""
+        """The position in `text`, as `to_text` writes it. It has nothing to undo.
+
+        `options` take the place of those in the text.
+        """
         return game_at(*read_position(text, **options), cls)
 
     @classmethod
@@ -74,14 +80,15 @@ class Game:
     ) -> Self:
         """A game that looks like `obs`, its unseen cards filled in at random, for search.
 
-        Pass the options that are not the defaults. Undo reaches back one step.
+        `rng` is a generator or a seed. Pass the `options` that are not the defaults. Undo reaches
+        back one step.
         """
         array, mode = checked_observation(obs)
         if options.pop("mode", mode) != mode:
             raise RushError(f"this is an observation of mode {mode}")
         if not ObservationView(array)["timed"]:
             options = {"time_limit": None, **options}
-        checked = Options.of(mode, **options)
+        checked = Options.of(mode, **options).plain
         tables, history = new_tables(checked)
         batch.determinize_one(
             tables, history, array, int(np.random.default_rng(rng).integers(2**63))
@@ -93,7 +100,19 @@ class Game:
         """The position as text, unseen cards included."""
         return write_position(self._tables, self.options)
 
+    def key(self) -> bytes:
+        """A hashable name of the position, for a transposition table.
+
+        It is equal where every card lies in the same place, the same way up. It leaves out the
+        score, the clock, the resets, what has been seen and what can be undone.
+        """
+        table = self._tables[0]
+        cards = table["piles"][np.arange(24) < table["sizes"][:, None]]
+        counts = (table[name].tobytes() for name in ("mode", "waste", "sizes", "face_down"))
+        return b"".join(counts) + bytes(cards.tobytes())
+
     def copy(self) -> Self:
+        """An independent game, with the same moves to undo."""
         game = object.__new__(type(self))
         game._hold(self._tables.copy(), self._history.copy(), self.options, self._start)
         game._steps, game._real_ms = list(self._steps), dict(self._real_ms)
@@ -102,7 +121,7 @@ class Game:
     __copy__ = copy
 
     def play(self, move: SupportsIndex | str, seconds: float | None = None) -> int:
-        """Play an action number or a move's text, and return the reward.
+        """Play a `move`, by its action number or its text, and return the reward.
 
         `seconds` is what each plain step really took, in place of the simulated duration.
         """
@@ -115,16 +134,20 @@ class Game:
         return reward
 
     def observation(self) -> Observation:
+        """What the player knows, as the unassisted environment gives it."""
         return observe(self)[0]
 
     def action_mask(self) -> Mask:
+        """1 for each legal action, and 0 for the others."""
         return observe(self)[1]
 
     def legal_moves(self) -> list[Move]:
+        """The legal actions, in order."""
         return [Move(action) for action in np.flatnonzero(self.action_mask())]
 
     @property
     def mode(self) -> str:
+        """The name of the mode."""
         return self.options.mode
 
     @property
@@ -184,10 +207,12 @@ class Game:
 
     @property
     def score(self) -> int:
+        """The points so far, with the time bonus once it is paid."""
         return sum(self.score_parts)
 
     @property
     def score_parts(self) -> ScoreParts:
+        """The score, by what it was earned for."""
         return ScoreParts(*self._field("points"))
 
     @property
@@ -197,10 +222,12 @@ class Game:
 
     @property
     def resets(self) -> int:
+        """How many times the waste became the stock, less those undone."""
         return int(self._field("resets"))
 
     @property
     def undos(self) -> int:
+        """How many steps were taken back."""
         return int(self._field("undos"))
 
     @property
@@ -215,6 +242,7 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game has an outcome."""
         return self.outcome is not None
 
     def _field(self, name: str) -> Any:
@@ -277,9 +305,12 @@ def play_action(game: Game, action: int, ms: int = SIMULATED) -> tuple[int, bool
     return reward, illegal
 
 
-def observe(game: Game) -> tuple[Observation, Mask, tuple[int, float, int, int]]:
+def observe(
+    game: Game, counts: bool = False
+) -> tuple[Observation, Mask, tuple[int, float, int, int]]:
     """The observation, the mask, and the score, seconds left, foundation cards and outcome."""
-    obs, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(NUM_ACTIONS, np.int8)
+    obs: Any = np.empty(COUNTS_SIZE, np.uint8) if counts else np.empty(OBSERVATION_SIZE, np.float32)
+    mask = np.empty(NUM_ACTIONS, np.int8)
     return obs, mask, batch.observe_one(game._tables, obs, mask)
 
 

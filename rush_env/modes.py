@@ -48,6 +48,7 @@ def get_mode(name: str) -> Mode:
     return _ROWS[MODES.index(name)]
 
 
-def env_id(mode: str) -> str:
-    """The Gymnasium id of a mode."""
-    return get_mode(mode).env_id
+def env_id(mode: str, assisted: bool = False) -> str:
+    """The Gymnasium id of a `mode`, or with `assisted` of its assisted environment."""
+    plain = get_mode(mode).env_id
+    return plain.replace("-v", "Assisted-v") if assisted else plain

@@ -26,14 +26,14 @@ def way_of(action: int) -> int:
     return action & 3
 
 
-def action_number(action: SupportsIndex) -> int:
-    """`action` as a plain int, or an error if it is not one of the 211."""
+def action_number(action: SupportsIndex, count: int = NUM_ACTIONS) -> int:
+    """`action` as a plain int, or an error if it is not one of the first `count`."""
     try:
         number = -1 if isinstance(action, bool) else operator.index(action)
     except TypeError:
         number = -1
-    if not 0 <= number < NUM_ACTIONS:
-        raise RushError(f"an action is a whole number from 0 to {END}, not {action!r:.60}")
+    if not 0 <= number < count:
+        raise RushError(f"an action is a whole number from 0 to {count - 1}, not {action!r:.60}")
     return number
 
 
@@ -59,7 +59,7 @@ def _parse(text: str) -> int:
 class Move(int):
     """An action number that reads as text: `7H-8C`, `AS-up`, `KD-space`, `draw`, `undo`, `end`.
 
-    `Move("7H-8C")` and `Move(129)` are the same move, and both are the int 129.
+    `move` is either: `Move("7H-8C")` and `Move(129)` are the same, and both are the int 129.
     """
 
     __slots__ = ()

@@ -1,6 +1,8 @@
 """The options of a game, checked once."""
 
+import contextlib
 import dataclasses
+import functools
 import math
 import numbers
 from collections.abc import Mapping
@@ -10,13 +12,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from rush_env.errors import RushError, unknown
+from rush_env.errors import RushError, UnknownOptionError, unknown
 from rush_env.modes import get_mode
 
 CLASSIC = MappingProxyType(
     {"undo_limit": 0, "winnable_only": False, "reset_penalty": 0, "time_limit": None}
 )
 UNTIMED_MAX_STEPS = 2000
+MAX_SLOTS = 32
+RETURN_SLOTS = 4  # the most that going back takes
+_AIDS = ("assisted", "go_back", "slots", "all_features")
+PRESENTATION = (*_AIDS, "obs_dtype")
 _LARGEST = 10**9
 
 
@@ -36,6 +42,12 @@ class Options:
     thoughtful: bool = False
     stock_moves: bool = False
     illegal: str = "ignore"
+    # How an environment presents the game. They change no rule, and a `Game` drops them.
+    assisted: bool = False
+    go_back: bool = False
+    slots: int = 0
+    all_features: bool = False
+    obs_dtype: str = "float32"
 
     @classmethod
     def of(cls, mode: str = "draw3", **options: Any) -> Self:
@@ -45,22 +57,37 @@ class Options:
             "reset_penalty": row.reset_penalty,
         }
         for name, value in options.items():
-            if name not in _CHECKS:
-                raise unknown("option", name, _CHECKS)
+            _check_name(name)
             if value is not None or name not in _NONE_IS_DEFAULT:
                 values[name] = (
                     None if value is None and name == "time_limit" else _CHECKS[name](name, value)
                 )
+        if values.get("assisted"):
+            values["slots"] = _slots(values)
+        elif given := [name for name in _AIDS if values.get(name)]:
+            raise RushError(f"{given[0]} is an option of the assisted game: add assisted=True")
         return cls(mode, **values)
 
     def as_dict(self) -> dict[str, Any]:
-        """Every option but the mode, as keywords for `Game` or `gym.make`."""
-        return {name: value for name, value in dataclasses.asdict(self).items() if name != "mode"}
+        """The options but the mode, as keywords for `Game` or `gym.make`."""
+        left_out = ["mode", *(() if self.assisted else _AIDS)]
+        if self.obs_dtype == "float32":
+            left_out.append("obs_dtype")
+        return {name: getattr(self, name) for name in _FIELDS if name not in left_out}
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from the mode's defaults."""
-        defaults = self.of(self.mode).as_dict()
+        defaults = self.of(self.mode, assisted=self.assisted, go_back=self.go_back).as_dict()
+        defaults |= {"assisted": False, "go_back": False, "obs_dtype": "float32"}
         return {name: value for name, value in self.as_dict().items() if value != defaults[name]}
+
+    @functools.cached_property
+    def plain(self) -> Self:
+        """The options of the ordinary game that runs underneath."""
+        if not self.assisted and self.obs_dtype == "float32":
+            return self
+        rules = {name: value for name, value in self.as_dict().items() if name not in PRESENTATION}
+        return self.of(self.mode, **rules | {"stock_moves": self.stock_moves or self.assisted})
 
     @property
     def step_limit(self) -> int | None:
@@ -75,9 +102,20 @@ def stored_options(mode: Any, options: Any) -> Options:
     if not isinstance(options, Mapping):
         raise RushError(f"options must be a table of rule options, not {options!r:.60}")
     for name in options:
-        if name not in _CHECKS:
-            raise unknown("option", name, _CHECKS)
+        _check_name(name)
     return Options.of(mode, **options)
+
+
+def _check_name(name: Any) -> None:
+    if name not in _CHECKS:
+        choices = unknown("option", name, _CHECKS)
+        raise UnknownOptionError(f"unexpected keyword argument {name!r}: {choices}")
+
+
+def _slots(values: Mapping[str, Any]) -> int:
+    for_returns = RETURN_SLOTS if values.get("go_back") else 0
+    slots = values.get("slots", 8 + for_returns)
+    return whole_number("slots", slots, least=2 + for_returns, most=MAX_SLOTS)
 
 
 def milliseconds(seconds: float) -> int:
@@ -121,6 +159,13 @@ def _illegal(name: str, value: Any) -> str:
     return str(value)
 
 
+def _obs_dtype(name: str, value: Any) -> str:
+    with contextlib.suppress(TypeError, ValueError, SyntaxError):
+        if (dtype := np.dtype(value).name) in ("float32", "uint8"):
+            return dtype
+    raise RushError(f"{name} must be 'float32' or 'uint8', not {value!r:.60}")
+
+
 _CHECKS: dict[str, Any] = {
     "time_limit": duration,
     "move_seconds": duration,
@@ -133,5 +178,12 @@ _CHECKS: dict[str, Any] = {
     "thoughtful": flag,
     "stock_moves": flag,
     "illegal": _illegal,
+    "assisted": flag,
+    "go_back": flag,
+    "slots": whole_number,
+    "all_features": flag,
+    "obs_dtype": _obs_dtype,
 }
-_NONE_IS_DEFAULT = ("undo_limit", "free_resets", "reset_penalty", "max_steps")
+_FIELDS = tuple(field.name for field in dataclasses.fields(Options))
+OPTION_NAMES = tuple(_CHECKS)
+_NONE_IS_DEFAULT = ("undo_limit", "free_resets", "reset_penalty", "max_steps", "slots")

@@ -78,7 +78,7 @@ def read_position(position: str, **overrides: Any) -> tuple[Tables, History, Opt
     written = _json(lines, "options", {})
     if not isinstance(written, dict):
         raise RushError("'options' must be a JSON object")
-    options = Options.of(**{**written, "mode": lines.get("mode", "draw3"), **overrides})
+    options = Options.of(**{**written, "mode": lines.get("mode", "draw3"), **overrides}).plain
     tables, history = new_tables(options)
     table = tables[0]
     _lay_out(table, lines, options.mode)

@@ -4,6 +4,7 @@ from .evaluation.report import Report as Report
 from .network.card_policy import CardPolicy as CardPolicy
 from .network.onnx import export_onnx as export_onnx
 from .network.policy import MoveScorerPolicy as MoveScorerPolicy
+from .network.policy import SlotPolicy as SlotPolicy
 from .offline import export_minari as export_minari
 from .registry import load as load
 from .training.config import TrainConfig as TrainConfig

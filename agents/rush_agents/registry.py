@@ -32,8 +32,8 @@ def load(name: Any, mode: str = "draw3", **options: Any) -> Agent:
     """The agent that `name` stands for, set up for a mode and rule options.
 
     `name` is a shipped agent's name, a run folder, `"module:Class"` (or a function that returns
-    an agent), a class, an object with an `act` method, or a MaskablePPO model. A run folder is
-    only data; `"module:Class"` runs that module, and looks in the current folder first.
+    an agent), a class, an object with an `act` method, or a Stable-Baselines3 model. A run folder
+    is only data; `"module:Class"` runs that module, and looks in the current folder first.
     """
     Options.of(mode, **options)
     if not isinstance(name, str | os.PathLike):

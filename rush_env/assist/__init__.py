@@ -1,1 +1,1 @@
-"""Aids to learning: candidate moves, forced moves, move features and the look-ahead."""
+"""The aids to learning: candidate moves, their features, going back, and the assisted game."""

@@ -1,4 +1,4 @@
-"""Which moves the network chooses among.
+"""Which moves are worth choosing among.
 
 Every candidate makes progress of some kind, so with stock moves even a greedy policy without
 memory cannot go round in circles. The tables here have `stock_moves` on, whatever the mask says.
@@ -54,7 +54,7 @@ def _may_be_drawing_to_a_card(table: Table, mask: Mask) -> bool:
 
 
 @kernel
-def _forced(table: Table, mask: Mask) -> int:
+def forced_move(table: Table, mask: Mask) -> int:
     """The move that needs no thought, or -1: look through the stock, undo that, play safe cards."""
     if mask[DRAW] and not talon_is_seen(table):
         return DRAW
@@ -91,7 +91,7 @@ def _makes_progress(table: Table, card: int, way: int, waiting: int, wanted: int
 @kernel
 def list_candidates(table: Table, mask: Mask, actions: NDArray[np.int64]) -> int:
     """Write the moves worth a thought, and return how many. End is one if the rest cost points."""
-    actions[0] = _forced(table, mask)
+    actions[0] = forced_move(table, mask)
     if actions[0] >= 0:
         return 1
     waiting = (table.reachable | column_ends(table)[1]) & ~ACES

@@ -121,8 +121,9 @@ def describe_table(table: Table, work: Workspace, clock: float, row: Row) -> Non
     for cell in range(TABLE_WIDTH):
         row[cell] = 0
     write_lookahead(table, work, row[TABLE_LOOKAHEAD:])
-    _describe_cards(table, work)
-    _describe_ranks(table, row)
+    if work.all_features:
+        _describe_cards(table, work)
+        _describe_ranks(table, row)
     _describe_foundations(table, row)
     for column in range(7):
         row[TABLE.face_down] += table.face_down[column]
@@ -230,9 +231,10 @@ def _describe_card_move(table: Table, work: Workspace, action: int, row: Row) ->
         row[MOVE.target_face_down] = face_down
         row[MOVE.target_run] = table.sizes[target] - face_down
         row[MOVE.target_on_highest] = rank_of(table.piles[target, face_down]) == table.ranks - 1
-    for place, related in enumerate(_related_cards(table, work, card, way)):
-        for fact in range(CARD_WIDTH):
-            row[MOVE_CARDS + place * CARD_WIDTH + fact] = work.cards[related, fact]
+    if work.all_features:
+        for place, related in enumerate(_related_cards(table, work, card, way)):
+            for fact in range(CARD_WIDTH):
+                row[MOVE_CARDS + place * CARD_WIDTH + fact] = work.cards[related, fact]
 
 
 @kernel
@@ -241,11 +243,9 @@ def describe_move(scratch: Tables, work: Workspace, action: int, table_row: Row,
     for cell in range(MOVE_WIDTH):
         row[cell] = 0
     if action >= DRAW:
-        row[MOVE.draw], row[MOVE.undo], row[MOVE.end] = (
-            action == DRAW,
-            action == UNDO,
-            action == END,
-        )
+        row[MOVE.draw] = action == DRAW
+        row[MOVE.undo] = action == UNDO
+        row[MOVE.end] = action == END
         return
     scratch[1] = scratch[0]
     table, after, card = scratch[0], scratch[1], card_of(action)
@@ -255,6 +255,12 @@ def describe_move(scratch: Tables, work: Workspace, action: int, table_row: Row,
     apply(after, action)
     after.seen = table.seen  # a card that the move would turn up is not known yet
     find_moves(after)
+    describe_change(after, work, table_row, row)
+
+
+@kernel
+def describe_change(after: Table, work: Workspace, table_row: Row, row: Row) -> None:
+    """Write how the look-ahead of `after` differs from that in `table_row`."""
     write_lookahead(after, work, row[MOVE_LOOKAHEAD:])
     for fact in range(LOOKAHEAD_WIDTH):
         row[MOVE_LOOKAHEAD + fact] -= table_row[TABLE_LOOKAHEAD + fact]

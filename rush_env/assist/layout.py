@@ -1,6 +1,6 @@
-"""What the move scorer is told. Features are small counts; the defaults here are their scales.
+"""The features of a table and of a move. They are small counts; the defaults here are their scales.
 
-Weights depend on this layout, so any change to it needs a new version of their format.
+Weights and the assisted observation depend on this layout: a change needs a new version of both.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -130,12 +130,64 @@ class RankFacts(NamedTuple):
     home: int = 3
 
 
+class Closure(NamedTuple):
+    """What the look-ahead reaches when it runs until nothing changes, known face-down cards too."""
+
+    dead: int = 1  # no unseen card can be turned up, and the table cannot be cleared
+    clears: int = 1
+    looks: int = 1  # columns in which an unseen card could be turned up
+    first_look: int = 4  # rounds until the first of those; 12 for none
+    stuck_known: int = 2  # known face-down cards that are never uncovered
+    stuck_unseen: int = 4  # unseen cards in columns that offer no look
+    stuck_talon: int = 3
+    never_home: int = 12
+    rounds: int = 6
+    wait_known: int = 6  # half the rounds that the known face-down cards wait, added up
+    wait_talon: int = 6  # and a quarter of those that the talon's cards wait
+
+
+class MoveMemory(NamedTuple):
+    """What earlier play says of a slot."""
+
+    go_back: int = 1
+    undos: int = 12  # in twos
+    undo_seconds: int = 12
+    points_undone: int = 16  # in tens
+    decisions_back: int = 8
+    untried: int = 2  # moves not yet played from the decision that it goes back to
+    tried: int = 1
+    repeats: int = 1  # how often this game has already been in the position that it leads to
+    move_undone: int = 1  # how often this move was taken back
+    card_undone: int = 1  # and any move of its card
+    reveals_unseen: int = 1
+    reveals_known: int = 1
+    unseen_below: int = 3
+    leads_to_dead: int = 1
+    leads_to_clear: int = 1
+
+
+class TableMemory(NamedTuple):
+    """What earlier play says of the table."""
+
+    can_undo: int = 8  # half the steps that the rules would let undo take back, up to 16
+    spare_moves: int = 24  # in fours: the time left, less a move for each card that is not home
+    unseen: int = 8
+    known_face_down: int = 6
+    decisions: int = 12  # those with a choice, on the line that led here
+    returns: int = 8
+    just_returned: int = 1
+    tried_here: int = 1
+    behind_best: int = 16  # in tens: the best score of a line that was given up, less the score
+
+
 CARD = CardFacts(*range(len(CardFacts())))
 LOOKAHEAD = Lookahead(*range(len(Lookahead())))
 MOVE = MoveFacts(*range(len(MoveFacts())))
 TABLE = TableFacts(*range(len(TableFacts())))
 RANK = RankFacts(*range(len(RankFacts())))
+CLOSURE = Closure(*range(len(Closure())))
 CARD_WIDTH, LOOKAHEAD_WIDTH, RANK_WIDTH = len(CARD), len(LOOKAHEAD), len(RANK)
+CLOSURE_WIDTH = len(CLOSURE)
 
 # A move's row: its facts, what it changes in the look-ahead, and the cards related to it.
 RELATED_CARDS = 11
@@ -152,12 +204,22 @@ TABLE_SCALES = np.array(
 )
 MOVE_WIDTH, TABLE_WIDTH = len(MOVE_SCALES), len(TABLE_SCALES)
 
-ROUNDS = 8
+# With going back, both rows go on: the closure, or what a move changes in it, and then the memory.
+MOVE_MEMORY = MoveMemory(*(MOVE_WIDTH + CLOSURE_WIDTH + n for n in range(len(MoveMemory()))))
+TABLE_MEMORY = TableMemory(*(TABLE_WIDTH + CLOSURE_WIDTH + n for n in range(len(TableMemory()))))
+LONG_MOVE_WIDTH, LONG_TABLE_WIDTH = MOVE_MEMORY[-1] + 1, TABLE_MEMORY[-1] + 1
+
+ROUNDS, MAX_ROUNDS = 8, 40
 WORKSPACE = np.dtype(
     [
-        ("left", "i8", (ROUNDS,)),  # the cards that could have left their place after each round
-        ("home", "i8", (ROUNDS,)),
-        ("hosts", "i8", (ROUNDS,)),  # could have been the top of a column
+        ("all_features", "?"),  # else the cells of single cards and of ranks are not written
+        ("closes", "?"),  # whether the look-ahead goes on after ROUNDS
+        ("rounds", "i8"),  # how many it has run
+        ("left", "i8", (MAX_ROUNDS,)),  # the cards that could have left their place by each round
+        ("home", "i8", (MAX_ROUNDS,)),
+        ("hosts", "i8", (MAX_ROUNDS,)),  # could have been the top of a column
+        ("table_row", "i1", (LONG_TABLE_WIDTH,)),
+        ("move_row", "i1", (LONG_MOVE_WIDTH,)),
         ("actions", "i8", (MAX_CANDIDATES,)),
         ("cards", "i1", (53, CARD_WIDTH)),  # the last row is blank, for a card that does not exist
         ("mask", "i1", (NUM_ACTIONS,)),

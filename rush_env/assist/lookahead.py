@@ -4,7 +4,7 @@ Each round marks every card that could move if all the moves of earlier rounds h
 none got in another's way. That is optimistic, and costs a few bit operations.
 """
 
-from rush_env.assist.layout import LOOKAHEAD, ROUNDS, Row, Workspace
+from rush_env.assist.layout import CLOSURE, LOOKAHEAD, MAX_ROUNDS, ROUNDS, Row, Workspace
 from rush_env.engine.bits import count, lowest
 from rush_env.engine.cardsets import (
     ACES,
@@ -41,13 +41,15 @@ def _count_spaces(table: Table) -> int:
 
 
 @kernel
-def _run_rounds(table: Table, work: Workspace, talon: int) -> None:
+def run_rounds(table: Table, work: Workspace) -> None:
+    talon = in_talon(table, 0, table.sizes[TALON])
     hosts, _, bottoms = column_ends(table)
     home, in_columns, in_reach = at_home(table), table.face_up & table.seen, table.reachable
     foundation_tops = home & ~(home >> 1 & ~(ACES << 12))
     fills_space = space_fillers(table) & ~bottoms
     has_space, left = _count_spaces(table) > 0, 0
-    for turn in range(ROUNDS):
+    for turn in range(MAX_ROUNDS if work.closes else ROUNDS):
+        before = left, home, hosts
         fits = children(hosts) | (fills_space if has_space or left & bottoms else 0)
         placed = (in_columns | in_reach | foundation_tops) & fits
         raised = (hosts | in_reach) & next_up(home)
@@ -59,6 +61,11 @@ def _run_rounds(table: Table, work: Workspace, talon: int) -> None:
         left |= new
         if new & talon and table.draw > 1:
             in_reach |= reachable_after(table, left)
+        work.left[turn], work.home[turn], work.hosts[turn] = left, home, hosts
+        work.rounds = turn + 1
+        if before == (left, home, hosts):
+            break
+    for turn in range(work.rounds, ROUNDS):
         work.left[turn], work.home[turn], work.hosts[turn] = left, home, hosts
 
 
@@ -75,7 +82,7 @@ def _face_down_under(table: Table, cards: int) -> int:
 def write_lookahead(table: Table, work: Workspace, row: Row) -> None:
     """Write the look-ahead, and leave its rounds in `work`."""
     talon, home = in_talon(table, 0, table.sizes[TALON]), at_home(table)
-    _run_rounds(table, work, talon)
+    run_rounds(table, work)
     tops, blockers, bottoms = column_ends(table)
     left, ever, ahead = work.left, work.left[ROUNDS - 1], before_reset(table)
     unseen = in_game(table) & ~table.seen
@@ -109,3 +116,49 @@ def write_lookahead(table: Table, work: Workspace, row: Row) -> None:
     row[LOOKAHEAD.hopeful] = count(blockers & ~ever & children(unseen))
     row[LOOKAHEAD.orphans] = count(blockers & ~ever & ~children(unseen | talon))
     row[LOOKAHEAD.want_space] = count((blockers | table.reachable) & ACES << table.ranks - 1)
+
+
+@kernel
+def _write_looks(table: Table, work: Workspace, row: Row) -> None:
+    ever = work.left[work.rounds - 1]
+    looks = stuck = covers = 0
+    first = 12
+    for column in range(7):
+        unseen = cover = 0
+        for index in range(min(table.face_down[column] + 1, table.sizes[column])):
+            card = 1 << table.piles[column, index]
+            if not table.seen & card:
+                unseen, cover = unseen + 1, 0
+            elif not cover:
+                cover = card
+        if unseen and not cover:  # the move that is being tried out turns it up
+            looks, first = looks + 1, 0
+        elif unseen and cover & ever:
+            looks, covers = looks + 1, covers | cover
+        else:
+            stuck += unseen
+    for turn in range(work.rounds):
+        if work.left[turn] & covers:
+            first = min(first, turn + 1)
+    row[CLOSURE.looks], row[CLOSURE.first_look], row[CLOSURE.stuck_unseen] = looks, first, stuck
+
+
+@kernel
+def write_closure(table: Table, work: Workspace, row: Row) -> None:
+    """Sum up the rounds that are in `work`."""
+    last, talon = work.rounds - 1, in_talon(table, 0, table.sizes[TALON])
+    known = table.seen & ~(table.face_up | talon | at_home(table))
+    _write_looks(table, work, row)
+    never_home = count(in_game(table) & ~work.home[last])
+    wait_known = wait_talon = 0
+    for turn in range(last):
+        wait_known += count(known & work.hosts[last] & ~work.hosts[turn])
+        wait_talon += count(talon & work.left[last] & ~work.left[turn])
+    row[CLOSURE.dead] = never_home > 0 and row[CLOSURE.looks] == 0
+    row[CLOSURE.clears] = never_home == 0
+    row[CLOSURE.stuck_known] = count(known & ~work.hosts[last])
+    row[CLOSURE.stuck_talon] = count(talon & ~work.left[last])
+    row[CLOSURE.never_home] = never_home
+    row[CLOSURE.rounds] = work.rounds
+    row[CLOSURE.wait_known] = min(wait_known // 2, 100)
+    row[CLOSURE.wait_talon] = min(wait_talon // 4, 100)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.engine.bits import holds_bytes
+from rush_env.engine.cardsets import in_game
 from rush_env.engine.deal import deal, index_cards, splitmix
 from rush_env.engine.determinize import determinize
 from rush_env.engine.features import OBSERVATION_SIZE
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import is_legal, write_mask
+from rush_env.engine.moves import find_moves, is_legal, write_mask
 from rush_env.engine.observe import write_observation
 from rush_env.engine.prefetch import prefetch
 from rush_env.engine.scoring import foundation_cards, score, split_score
@@ -26,9 +28,8 @@ from rush_env.engine.state import (
     Tables,
 )
 from rush_env.engine.step import SIMULATED, play
-from rush_env.moves import NUM_ACTIONS
 
-_CELLS_A_CACHE_LINE = 16
+_CACHE_LINE = 64  # bytes
 
 
 class Source(NamedTuple):
@@ -57,7 +58,7 @@ class Results(NamedTuple):
 
 
 @kernel
-def _seconds_left(table: Table) -> float:
+def seconds_left(table: Table) -> float:
     return table.ms_left / 1000 if table.time_limit else np.inf
 
 
@@ -76,7 +77,7 @@ def _next_number(source: Source, game: int) -> int:
 
 
 @kernel
-def _deal_next(table: Table, source: Source, game: int) -> None:
+def deal_next(table: Table, source: Source, game: int) -> None:
     number = _next_number(source, game)
     if number < 0:
         for index in range(52):
@@ -88,9 +89,22 @@ def _deal_next(table: Table, source: Source, game: int) -> None:
 def _report(table: Table, results: Results, game: int) -> None:
     write_observation(table, results.obs[game])
     write_mask(table, results.masks[game])
+    report_standing(table, results, game)
+
+
+@kernel
+def report_standing(table: Table, results: Results, game: int) -> None:
     results.scores[game] = score(table)
-    results.seconds_left[game] = _seconds_left(table)
+    results.seconds_left[game] = seconds_left(table)
     results.foundation_cards[game] = foundation_cards(table)
+
+
+@kernel
+def report_step(table: Table, results: Results, game: int, reward: int, illegal: bool) -> None:
+    results.rewards[game] = reward
+    results.illegal[game] = illegal
+    results.truncated[game] = table.outcome == TRUNCATED
+    results.terminated[game] = PLAYING < table.outcome < TRUNCATED
 
 
 @kernel
@@ -101,7 +115,7 @@ def deal_one(tables: Tables, game: int, number: int) -> None:
 @kernel
 def deal_from(tables: Tables, source: Source, games: Integers) -> None:
     for game in games:
-        _deal_next(tables[game], source, game)
+        deal_next(tables[game], source, game)
 
 
 @kernel
@@ -127,7 +141,7 @@ def observe_one(tables: Tables, obs: Observation, mask: Mask) -> tuple[int, floa
     table = tables[0]
     write_observation(table, obs)
     write_mask(table, mask)
-    return score(table), _seconds_left(table), foundation_cards(table), table.outcome
+    return score(table), seconds_left(table), foundation_cards(table), table.outcome
 
 
 @kernel
@@ -145,13 +159,16 @@ def play_one(tables: Tables, history: History, action: int, ms: int) -> tuple[in
 
 
 @kernel
-def first_refused(tables: Tables, actions: Integers, over_ok: bool, illegal_ok: bool) -> int:
-    """The first game that must not take its action, or -1."""
+def first_refused(
+    tables: Tables, actions: Integers, count: int, over_ok: bool, illegal_ok: bool
+) -> int:
+    """The first game that must not take its action, or -1. An action that is ignored becomes 0."""
     for game in range(len(tables)):
         action = actions[game]
-        if not 0 <= action < NUM_ACTIONS:
+        if not 0 <= action < count:
             if tables[game].outcome == PLAYING or not over_ok:
                 return game
+            actions[game] = 0
         elif not (over_ok and illegal_ok):
             playing = tables[game].outcome == PLAYING
             if not ((illegal_ok or is_legal(tables[game], action)) if playing else over_ok):
@@ -163,7 +180,7 @@ def first_refused(tables: Tables, actions: Integers, over_ok: bool, illegal_ok: 
 def _fetch_next(obs: Observation, half: int) -> None:
     """Ask the cache for half of the row after `obs`. Asking for all of it at once would stall."""
     start = OBSERVATION_SIZE + half * OBSERVATION_SIZE // 2
-    for cell in range(0, OBSERVATION_SIZE // 2, _CELLS_A_CACHE_LINE):
+    for cell in range(0, OBSERVATION_SIZE // 2, _CACHE_LINE // (1 if holds_bytes(obs) else 4)):
         prefetch(obs, start + cell)
 
 
@@ -182,16 +199,13 @@ def step_all(
         _fetch_next(results.obs[game], 0)
         table, reward, illegal = tables[game], 0, False
         if table.outcome != PLAYING:
-            _deal_next(table, source, game)
+            deal_next(table, source, game)
         else:
             before, illegal = score(table), not is_legal(table, actions[game])
             play(table, history[game], actions[game], SIMULATED)
             reward = score(table) - before
         _fetch_next(results.obs[game], 1)
-        results.rewards[game] = reward
-        results.illegal[game] = illegal
-        results.truncated[game] = table.outcome == TRUNCATED
-        results.terminated[game] = PLAYING < table.outcome < TRUNCATED
+        report_step(table, results, game, reward, illegal)
         _report(table, results, game)
 
 
@@ -205,3 +219,12 @@ def report_all(tables: Tables, results: Results, games: Integers) -> None:
 def write_masks(tables: Tables, masks: Mask) -> None:
     for game in range(len(tables)):
         write_mask(tables[game], masks[game])
+
+
+@kernel
+def refresh(tables: Tables, show_all: bool) -> None:
+    """Find the legal moves again, after a change of rules or with every card marked as seen."""
+    for game in range(len(tables)):
+        if show_all:
+            tables[game].seen = in_game(tables[game])
+        find_moves(tables[game])

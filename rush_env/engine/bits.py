@@ -1,4 +1,4 @@
-"""Sets of cards as the bits of an int64."""
+"""Operations on bits that Numba has no name for."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     def count(bits: int) -> int: ...
     def lowest(bits: int) -> int: ...
     def highest(bits: int) -> int: ...
+    def holds_bytes(array: Any) -> bool: ...
 
 else:
 
@@ -36,3 +37,13 @@ else:
             return builder.sub(context.get_constant(types.int64, 63), zeros)
 
         return types.int64(types.int64), generate
+
+    @intrinsic
+    def holds_bytes(typing_context: Any, array: Any) -> Any:
+        """Whether an array is of uint8. It is known when compiling, so a test of it is free."""
+        answer = array.dtype == types.uint8
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return context.get_constant(types.boolean, answer)
+
+        return types.boolean(array), generate

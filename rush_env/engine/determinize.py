@@ -74,7 +74,8 @@ def _read_last_step(table: Table, obs: Observation) -> int:
 def determinize(table: Table, history: History, obs: Observation, seed: int) -> None:
     """Set up a table that a player could not tell from `obs`, under the rules that it holds.
 
-    Its `seen` is the observation's, and undo reaches back one step. `obs` must be a real one.
+    Its `seen` is the observation's, and undo reaches back one step. `obs` must be a real one,
+    or be on its way through `decode.py`.
     """
     clear(table)
     table.number = -1

@@ -1,6 +1,7 @@
 """The layout of the observation: 52 rows of card features, then the table's own cells.
 
 A cell holds a count divided by its scale and capped at 1, so `round(cell * scale)` is the count.
+With `obs_dtype="uint8"` a cell holds the count itself, and more bytes follow for what does not fit.
 """
 
 from typing import NamedTuple
@@ -83,3 +84,11 @@ TABLE_SCALES = _ONES._replace(
 _starts = (52 * CARD_WIDTH + np.cumsum([0, *TABLE_WIDTHS])).tolist()
 AT = TableFeatures(*_starts[:-1])  # where each table feature starts
 OBSERVATION_SIZE: int = _starts[-1]
+
+# In uint8, these cells are capped at 255 and `clock` is in 255ths. Their exact values come last,
+# low byte first: two bytes for each count, then the four of the clock's float.
+WIDE_COUNTS = ("gain", "loss", "resets", "undo_depth")
+WIDE_CELLS = tuple(getattr(AT, name) for name in WIDE_COUNTS)
+CLOCK_BYTES = OBSERVATION_SIZE + 2 * len(WIDE_COUNTS)
+COUNTS_SIZE = CLOCK_BYTES + 4
+SCALES = np.concatenate([np.tile(CARD_SCALES, 52), np.repeat(TABLE_SCALES, TABLE_WIDTHS)])

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from rush_env.engine.bits import lowest
+from rush_env.engine.bits import holds_bytes, lowest
 from rush_env.engine.cardsets import at_home
 from rush_env.engine.features import (
     AT,
     CARD,
     CARD_SCALES,
     CARD_WIDTH,
+    CLOCK_BYTES,
+    COUNTS_SIZE,
     OBSERVATION_SIZE,
     TABLE_SCALES,
+    WIDE_CELLS,
 )
 from rush_env.engine.history import FIRST_TIME_UP, RESET, TURNED_UP, action_of, origin_of
-from rush_env.engine.jit import kernel
+from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.scoring import reset_cost, score, step_points
 from rush_env.engine.state import TALON, Observation, Table
 from rush_env.moves import DRAW, card_of, way_of
@@ -22,25 +25,55 @@ from rush_env.moves import DRAW, card_of, way_of
 _CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in range(1, 32)], np.float32)
 
 
-@kernel
-def _share(amount: int, scale: int) -> float:
-    return min(max(amount, 0), scale) * (1 / scale)
+_GAIN, _LOSS, _RESETS, _UNDO_DEPTH = range(len(WIDE_CELLS))
 
 
-@kernel
-def _small_share(count: int, scale: int) -> np.float32:
+@inlined
+def _set(obs: Observation, cell: int, amount: int, scale: int) -> None:
+    count = min(max(amount, 0), scale)
+    obs[cell] = min(count, 255) if holds_bytes(obs) else count * (1 / scale)
+
+
+@inlined
+def _set_wide(obs: Observation, which: int, amount: int, scale: int) -> None:
+    _set(obs, WIDE_CELLS[which], amount, scale)
+    if holds_bytes(obs):
+        count, at = min(max(amount, 0), scale), OBSERVATION_SIZE + 2 * which
+        obs[at], obs[at + 1] = count & 0xFF, count >> 8
+
+
+@inlined
+def _set_small(obs: Observation, cell: int, count: int, scale: int) -> None:
     # `& 31`, `& 63` and `& 7` in this file change no value: they show the compiler that an index
     # is not negative.
-    cell: np.float32 = _CELLS[scale - 1, count & 31]
-    return cell
+    if holds_bytes(obs):
+        obs[cell] = min(count, scale)
+    else:
+        obs[cell] = _CELLS[scale - 1, count & 31]
 
 
-@kernel
+@inlined
+def clock_share(table: Table) -> np.float32:
+    return np.float32(table.ms_left / table.time_limit if table.time_limit else 1)
+
+
+@inlined
+def _set_clock(obs: Observation, share: np.float32) -> None:
+    if holds_bytes(obs):
+        obs[AT.clock] = int(share * 255 + 0.5)
+        bits = np.int64(np.float32(share).view(np.int32))
+        for byte in range(4):
+            obs[CLOCK_BYTES + byte] = bits >> 8 * byte & 0xFF
+    else:
+        obs[AT.clock] = share
+
+
+@inlined
 def _put(obs: Observation, card: int, feature: int, count: int) -> None:
-    obs[(card & 63) * CARD_WIDTH + feature] = _small_share(count, CARD_SCALES[feature])
+    _set_small(obs, (card & 63) * CARD_WIDTH + feature, count, CARD_SCALES[feature])
 
 
-@kernel
+@inlined
 def _mark(obs: Observation, card: int, feature: int) -> None:
     obs[(card & 63) * CARD_WIDTH + feature] = 1
 
@@ -102,44 +135,44 @@ def _write_table(table: Table, obs: Observation) -> None:
     scales = TABLE_SCALES
     for column in range(7):
         size, face_down = table.sizes[column], table.face_down[column]
-        obs[AT.column_sizes + column] = _small_share(size, scales.column_sizes)
-        obs[AT.face_down_counts + column] = _small_share(face_down, scales.face_down_counts)
+        _set_small(obs, AT.column_sizes + column, size, scales.column_sizes)
+        _set_small(obs, AT.face_down_counts + column, face_down, scales.face_down_counts)
     for suit in range(4):
-        obs[AT.foundations + suit] = _small_share(table.foundations[suit], scales.foundations)
-    obs[AT.stock_size] = _small_share(table.sizes[TALON] - table.waste, scales.stock_size)
-    obs[AT.waste_size] = _small_share(table.waste, scales.waste_size)
+        _set_small(obs, AT.foundations + suit, table.foundations[suit], scales.foundations)
+    _set_small(obs, AT.stock_size, table.sizes[TALON] - table.waste, scales.stock_size)
+    _set_small(obs, AT.waste_size, table.waste, scales.waste_size)
     obs[AT.mode + table.mode] = 1
     obs[AT.timed] = table.time_limit > 0
-    obs[AT.clock] = table.ms_left / table.time_limit if table.time_limit else 1
-    obs[AT.gain] = _share(score(table), scales.gain)
-    obs[AT.loss] = _share(-score(table), scales.loss)
-    obs[AT.resets] = _share(table.resets, scales.resets)
-    obs[AT.free_resets_left] = _share(table.free_resets - table.resets, scales.free_resets_left)
-    obs[AT.next_reset_cost] = _share(reset_cost(table, table.resets + 1), scales.next_reset_cost)
+    _set_clock(obs, clock_share(table))
+    _set_wide(obs, _GAIN, score(table), scales.gain)
+    _set_wide(obs, _LOSS, -score(table), scales.loss)
+    _set_wide(obs, _RESETS, table.resets, scales.resets)
+    _set(obs, AT.free_resets_left, table.free_resets - table.resets, scales.free_resets_left)
+    _set(obs, AT.next_reset_cost, reset_cost(table, table.resets + 1), scales.next_reset_cost)
 
 
 @kernel
 def _write_undo(table: Table, obs: Observation) -> None:
     scales, step = TABLE_SCALES, table.last_step
     action, origin = action_of(step), origin_of(step)
-    obs[AT.undo_depth] = _share(table.undo_depth, scales.undo_depth)
+    _set_wide(obs, _UNDO_DEPTH, table.undo_depth, scales.undo_depth)
     if action == DRAW:
-        obs[AT.undo_drawn] = _share(table.waste - origin, scales.undo_drawn)
+        _set(obs, AT.undo_drawn, table.waste - origin, scales.undo_drawn)
         obs[AT.undo_reset] = (step & RESET) != 0
     else:
-        obs[AT.undo_card] = _share(card_of(action) + 1, scales.undo_card)
-        obs[AT.undo_way] = _share(way_of(action), scales.undo_way)
-        obs[AT.undo_source] = _share(origin + 1, scales.undo_source)
+        _set(obs, AT.undo_card, card_of(action) + 1, scales.undo_card)
+        _set(obs, AT.undo_way, way_of(action), scales.undo_way)
+        _set(obs, AT.undo_source, origin + 1, scales.undo_source)
         obs[AT.undo_turned_up] = (step & TURNED_UP) != 0
         obs[AT.undo_scored] = (step & FIRST_TIME_UP) != 0
     foundations, turn_ups, waste, penalties = step_points(table, step)
-    obs[AT.undo_gain] = _share(foundations + turn_ups + waste, scales.undo_gain)
-    obs[AT.undo_loss] = _share(-penalties, scales.undo_loss)
+    _set(obs, AT.undo_gain, foundations + turn_ups + waste, scales.undo_gain)
+    _set(obs, AT.undo_loss, -penalties, scales.undo_loss)
 
 
 @kernel
 def write_observation(table: Table, obs: Observation) -> None:
-    for cell in range(OBSERVATION_SIZE):
+    for cell in range(COUNTS_SIZE if holds_bytes(obs) else OBSERVATION_SIZE):
         obs[cell] = 0
     _write_cards(table, obs)
     _write_table(table, obs)

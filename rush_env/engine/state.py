@@ -91,7 +91,7 @@ Integers: TypeAlias = NDArray[np.int64]
 
 def new_tables(options: Options, size: int = 1) -> tuple[Tables, History]:
     """`size` tables under these rules with no cards dealt yet, and a history row for each."""
-    blank, depth = _blank_table(options)
+    blank, depth = _blank_table(options.plain)
     return np.frombuffer(bytearray(blank) * size, TABLE), np.zeros((size, depth), np.int32)
 
 

@@ -3,7 +3,7 @@
 import array
 import hashlib
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,17 +18,49 @@ from rush_env.splits import split_range
 Deals: TypeAlias = str | Iterable[DealLike]
 
 
-def new_source(deals: Deals, options: Options, games: int) -> Source:
-    """The deals of `games` games: drawn at random from a split, or a sequence in order."""
-    numbers, decks = np.zeros(0, np.int64), np.zeros((0, 52), np.int8)
-    if not isinstance(deals, str):
-        return Source(*_listed(deals, options.mode), 0, 0, True, np.zeros(games, np.uint64))
-    span = split_range(deals)
-    if options.winnable_only:
-        numbers = np.array(deal_numbers(options.mode, deals))
-    high = MAX_DEAL_NUMBER if deals == "train" else span[-1]
-    turns = np.frombuffer(secrets.token_bytes(8 * games), np.uint64).copy()
-    return Source(numbers, decks, span[0], high, False, turns)
+_ORDERS = ("random", "sequential")
+
+
+class Dealer:
+    """A pool of deals, and where each of `games` games stands in it. Kernels read `source`."""
+
+    def __init__(self, deals: Deals, order: str | None, options: Options, games: int) -> None:
+        if order is not None and (not isinstance(order, str) or order not in _ORDERS):
+            raise unknown("deal_order", order, _ORDERS)
+        self.order, self._options = order, options
+        self._states, self._counts = np.zeros(games, np.uint64), np.zeros(games, np.uint64)
+        self._unseeded = set(range(games))
+        self.set_deals(deals)
+
+    def set_deals(self, deals: Deals) -> None:
+        """Without an `order`, a split is drawn from at random and a sequence played in order."""
+        numbers, decks, low, high = np.zeros(0, np.int64), np.zeros((0, 52), np.int8), 0, 0
+        in_order = self.order == "sequential" if self.order else not isinstance(deals, str)
+        if not isinstance(deals, str):
+            deals = list(deals) if isinstance(deals, Iterator) else deals
+            numbers, decks = _listed(deals, self._options.mode)
+        elif self._options.winnable_only:
+            numbers = np.array(deal_numbers(self._options.mode, deals))
+        elif in_order:
+            numbers = np.array(split_range(deals))
+        else:
+            span = split_range(deals)
+            low, high = span[0], MAX_DEAL_NUMBER if deals == "train" else span[-1]
+        self._counts[:] = 0
+        turns = self._counts if in_order else self._states
+        self.deals, self.source = deals, Source(numbers, decks, low, high, in_order, turns)
+
+    def seed(self, game: int, seed: int | None) -> None:
+        """Call it at each reset. No library's generator is used, so a seed's deals never change.
+
+        Entropy is drawn at the first reset and no sooner, so that copies and forks differ.
+        """
+        if seed is not None:
+            digest = hashlib.sha256(seed.to_bytes(33, "little")).digest()
+            self._states[game], self._counts[game] = int.from_bytes(digest[:8], "little"), 0
+        elif game in self._unseeded:
+            self._states[game] = secrets.randbits(64)
+        self._unseeded.discard(game)
 
 
 def _listed(deals: Iterable[DealLike], mode: str) -> tuple[Any, Any]:
@@ -51,18 +83,3 @@ def _listed(deals: Iterable[DealLike], mode: str) -> tuple[Any, Any]:
 
 def checked_seed(seed: Any) -> int | None:
     return None if seed is None else whole_number("a seed", seed, most=2**256 - 1)
-
-
-def seed_game(source: Source, game: int, seed: int) -> None:
-    """Start a game's deals over. No library's generator is used, so a seed's deals never change."""
-    digest = hashlib.sha256(seed.to_bytes(33, "little")).digest()
-    source.turns[game] = 0 if source.in_order else int.from_bytes(digest[:8], "little")
-
-
-def check_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
-    if options is not None and not isinstance(options, Mapping):
-        raise RushError(f"reset options must be a dict, not {options!r:.60}")
-    for key in options or ():
-        if key not in known:
-            raise unknown("reset option", key, known)
-    return options or {}

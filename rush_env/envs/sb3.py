@@ -1,5 +1,6 @@
 """Many games as one native Stable-Baselines3 `VecEnv`."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,16 @@ import gymnasium as gym
 import numpy as np
 
 from rush_env.engine.batch import Results
-from rush_env.engine.state import Flags, Observation
+from rush_env.engine.state import Observation
 from rush_env.envs import spaces
-from rush_env.envs.dealer import Deals, check_reset_options
-from rush_env.envs.display import Display
-from rush_env.envs.games import Games, common_info
-from rush_env.errors import needs_extra
+from rush_env.envs.base import BatchEnv
+from rush_env.envs.dealer import Deals
+from rush_env.envs.feedback import Feedback
+from rush_env.envs.games import Games
+from rush_env.envs.record import BatchRecorder, Info, Trigger
+from rush_env.envs.starts import reset_options
+from rush_env.errors import RushError, needs_extra
+from rush_env.files import PathLike
 from rush_env.options import Options
 
 with needs_extra("train", "RushVecEnv"):
@@ -20,11 +25,16 @@ with needs_extra("train", "RushVecEnv"):
         VecEnv,
         VecEnvIndices,
         VecEnvStepReturn,
+        VecEnvWrapper,
     )
 
 
-class RushVecEnv(VecEnv):
-    """`DummyVecEnv` step for step, without the Python loop. MaskablePPO finds its masks."""
+class RushVecEnv(BatchEnv, VecEnv):
+    """`DummyVecEnv` step for step, without the Python loop. MaskablePPO finds its masks.
+
+    It has `num_envs` games, which `threads` threads share. `mode`, `deals`, `deal_order`,
+    `render_mode`, `reward_scale`, `flat_info` and the `options` are those of `RushEnv`.
+    """
 
     def __init__(
         self,
@@ -32,87 +42,142 @@ class RushVecEnv(VecEnv):
         mode: str = "draw3",
         *,
         deals: Deals = "train",
+        deal_order: str | None = None,
         render_mode: str | None = None,
+        reward_scale: float | None = None,
+        flat_info: bool | None = None,
         threads: int = 1,
         **options: Any,
     ) -> None:
-        self.options = Options.of(mode, **options)
+        rules = Options.of(mode, **options)
         self.render_mode = spaces.checked_render_mode(render_mode)
-        self.games = Games(num_envs, self.options, deals, threads)
-        self._display = Display(render_mode)
+        feedback = Feedback(rules, reward_scale, flat_info)
+        self._hold(Games(num_envs, rules, deals, deal_order, feedback, threads), render_mode)
         self._actions = np.zeros(0)
-        super().__init__(self.games.size, spaces.observation_space(), spaces.action_space())
+        observations = spaces.observation_space(self._stepper)
+        super().__init__(self.games.size, observations, spaces.action_space(self._stepper))
         self.metadata = spaces.metadata()
 
     def reset(self) -> Observation:
-        deals = [check_reset_options(options, "deal").get("deal") for options in self._options]
-        results = self.games.reset(np.arange(self.num_envs), self._seeds, deals)
+        """Start every game anew, as `seed` and `set_options` have asked."""
+        asked = [reset_options(options) for options in self._options]
+        results = self.games.reset(np.arange(self.num_envs), self._seeds, asked)
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = _infos(results)
+        self.reset_infos = self._infos(results)
+        self._draw_for_a_human()
         return results.obs
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Keep `actions` for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Step every game, and deal anew those that end."""
         results = self.games.step(self._actions, restart=False)
         dones = results.terminated | results.truncated
-        infos = _infos(results._replace(masks=results.masks.copy()))
-        for info, truncated in zip(infos, results.truncated.tolist(), strict=True):
-            info["TimeLimit.truncated"] = truncated
+        infos = self._infos(
+            results._replace(masks=results.masks.copy()),
+            more={"TimeLimit.truncated": results.truncated},
+        )
         (games,) = dones.nonzero()
-        endings = {key: values.tolist() for key, values in self.games.endings(games).items()}
-        for row, game in enumerate(games.tolist()):
-            infos[game].update({key: values[row] for key, values in endings.items()})
-            infos[game]["terminal_observation"] = results.obs[game].copy()
-        self.games.restart(games, results)
-        results.illegal[games] = False
-        for game, info in zip(games.tolist(), _infos(results, games), strict=True):
-            self.reset_infos[game] = info
+        if len(games):
+            endings = self.games.endings(games) | {"terminal_observation": results.obs[games]}
+            for game, ending in zip(games.tolist(), _rows(endings), strict=True):
+                infos[game].update(ending)
+            self.games.restart(games, results)
+            for game, info in zip(games.tolist(), self._infos(results, games), strict=True):
+                self.reset_infos[game] = info
+        self._draw_for_a_human()
         return results.obs, results.rewards.astype(np.float32), dones, infos
 
-    def action_masks(self) -> Flags:
-        """The legal actions of every game."""
-        return self.games.masks()
+    def _infos(self, results: Results, games: Any = slice(None), more: Any = ()) -> list[Info]:
+        info = self.games.info(results) | dict(more)
+        return _rows({key: values[games] for key, values in info.items()})
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        games = list(self._get_indices(indices))
-        if method_name == "action_masks":
-            return self.action_masks() if indices is None else self.action_masks()[games]
-        if method_name == "render":
-            return [self._display.render(self.games.game(game)) for game in games]
-        raise AttributeError(f"the games of a RushVecEnv have no method {method_name!r}")
+        """Call `method_name` with `args` and `kwargs` for the games at `indices`.
+
+        They have `action_masks`, `state`, `slots`, `render` and `set_deals`.
+        """
+        return self._call(method_name, self._chosen(indices), *args, **kwargs)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """The attribute `attr_name` of the games at `indices`."""
+        return self._get(attr_name, self._get_indices(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if indices is not None or attr_name == "options":
-            raise AttributeError(
-                "the games of a RushVecEnv share their attributes, and keep their options"
-            )
-        setattr(self, attr_name, value)
+        """Set `attr_name` to `value` for all `indices`. Of the settings, only `deals` can be."""
+        self._set(attr_name, value, self._chosen(indices))
+
+    def _chosen(self, indices: VecEnvIndices) -> list[int] | None:
+        return None if indices is None else list(self._get_indices(indices))
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
+        """False for each of `indices`: no game is inside any `wrapper_class`."""
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
+        """A frame of each game, if `render_mode` is `rgb_array`."""
         pixels = self.render_mode == "rgb_array"
         return self.env_method("render") if pixels else [None] * self.num_envs
 
     def close(self) -> None:
+        """Stop the threads and close the window."""
         self.games.close()
         self._display.close()
 
 
-def _infos(results: Results, games: Any = slice(None)) -> list[dict[str, Any]]:
-    info = common_info(results)
-    columns = [
-        values[games] if values.ndim > 1 else values[games].tolist() for values in info.values()
-    ]
-    return [dict(zip(info, row, strict=True)) for row in zip(*columns, strict=True)]
+def _rows(info: dict[str, np.ndarray]) -> list[Info]:
+    columns = [values if values.ndim > 1 else values.tolist() for values in info.values()]
+    return list(map(dict, map(zip, itertools.repeat(tuple(info)), zip(*columns, strict=True))))
+
+
+class RecordVecReplays(VecEnvWrapper):
+    """`RecordReplays` for a `RushVecEnv`, `venv`, with the same `folder`, `episode_trigger` and
+    `agent`. Games are numbered as they begin. Put it inside any wrapper of actions.
+    """
+
+    def __init__(
+        self,
+        venv: VecEnv,
+        folder: PathLike,
+        episode_trigger: Trigger | None = None,
+        agent: str = "",
+    ) -> None:
+        inner = getattr(venv, "unwrapped", venv)
+        if not isinstance(inner, RushVecEnv):
+            raise RushError(
+                f"RecordVecReplays wraps a RushVecEnv, not {type(inner).__name__}; "
+                "wrap each single game in RecordReplays instead"
+            )
+        super().__init__(venv)
+        self._recorder = BatchRecorder(inner.games, folder, episode_trigger, agent)
+        self._actions = np.zeros(0)
+
+    def reset(self) -> Any:
+        """Save the games in progress, and start anew."""
+        obs = self.venv.reset()
+        self._recorder.begin_games(np.ones(self.num_envs))
+        return obs
+
+    def step_async(self, actions: np.ndarray) -> None:
+        """Keep `actions` for `step_wait`."""
+        self._actions = actions
+        super().step_async(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Step every game, and save those that end."""
+        result = self.venv.step_wait()
+        self._recorder.play(self._actions, over=result[2])
+        self._recorder.begin_games(result[2])
+        return result
+
+    def close(self) -> None:
+        """Save the games in progress."""
+        self._recorder.finish_all()
+        super().close()

@@ -11,20 +11,29 @@ from numpy.typing import ArrayLike, NDArray
 from rush_env.engine.batch import Results
 from rush_env.engine.state import Flags, Integers, Observation
 from rush_env.envs import spaces
-from rush_env.envs.dealer import Deals, check_reset_options, checked_seed
-from rush_env.envs.display import Display
-from rush_env.envs.games import Games, common_info
+from rush_env.envs.base import BatchEnv
+from rush_env.envs.dealer import Deals, checked_seed
+from rush_env.envs.feedback import Feedback
+from rush_env.envs.games import Games
+from rush_env.envs.starts import reset_options
 from rush_env.errors import RushError, unknown
 from rush_env.options import Options, flag
 
 Info = dict[str, Any]
 
 
-class RushVectorEnv(VectorEnv[Any, Any, Any]):
+class RushVectorEnv(BatchEnv, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     """What `gym.make_vec` returns: `SyncVectorEnv` step for step, without the Python loop.
 
-    `threads` splits the games between threads, with identical results. With `copy=False` each
-    step writes over the arrays that the last one returned.
+    `mode`, `deals`, `deal_order`, `render_mode`, `reward_scale`, `flat_info` and the `options` are
+    those of `RushEnv`.
+
+    Args:
+        num_envs: How many games.
+        autoreset_mode: Any of Gymnasium's three.
+        threads: Split the games between so many threads, with identical results.
+        copy: With False, each step writes over the arrays that the last one returned.
+        max_episode_steps: Truncate a game after so many actions, as `TimeLimit` does.
     """
 
     metadata = spaces.metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -35,29 +44,41 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
         mode: str = "draw3",
         *,
         deals: Deals = "train",
+        deal_order: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        reward_scale: float | None = None,
+        flat_info: bool | None = None,
         threads: int = 1,
         copy: bool = True,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.options = Options.of(mode, **options)
+        rules, copy = Options.of(mode, **options), flag("copy", copy)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = spaces.checked_render_mode(render_mode)
-        self.games = Games(num_envs, self.options, deals, threads, flag("copy", copy))
-        self._display = Display(render_mode)
+        feedback = Feedback(rules, reward_scale, flat_info)
+        games = Games(
+            num_envs, rules, deals, deal_order, feedback, threads, copy, max_episode_steps
+        )
+        self._hold(games, render_mode)
         self.num_envs = self.games.size
         self._every = np.ones(self.num_envs, np.bool_)
-        self.single_observation_space = spaces.observation_space()
-        self.single_action_space = spaces.action_space()
+        self.single_observation_space = spaces.observation_space(games.stepper)
+        self.single_action_space = spaces.action_space(games.stepper)
         self.observation_space = spaces.batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        asked = check_reset_options(options, "deal", "reset_mask")
+        """Start games anew. Game i gets `seed + i`, or its own entry of a list of seeds.
+
+        `options["deal"]` or `options["position"]` is one for all, or a list with one for each game,
+        where None stands for its next deal. `options["reset_mask"]` says which games to reset.
+        """
+        asked = reset_options(options, "reset_mask")
         chosen = self._reset_mask(asked.get("reset_mask"))
         if isinstance(seed, Sequence | np.ndarray):
             first, seeds = None, self._one_each("seed", seed)
@@ -65,9 +86,12 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
             first = checked_seed(seed)
             seeds = [None if first is None else first + game for game in range(self.num_envs)]
         games = np.flatnonzero(chosen)
-        results = self.games.reset(games, seeds, self._one_each("deal", asked.get("deal")))
+        deals, positions = (self._one_each(key, asked.get(key)) for key in ("deal", "position"))
+        each = [{"deal": deal, "position": at} for deal, at in zip(deals, positions, strict=True)]
+        results = self.games.reset(games, seeds, each)
         super().reset(seed=first)
-        info = common_info(results)
+        self._draw_for_a_human()
+        info = self.games.info(results)
         if chosen.all():
             return results.obs, self._whole(info)
         return results.obs, _spread(
@@ -77,26 +101,27 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Observation, NDArray[np.float64], Flags, Flags, Info]:
+        """Play one of `actions` in each game."""
         results = self.games.step(actions, restart=self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        info = self._whole(common_info(results))
         over = results.terminated | results.truncated
         (games,) = over.nonzero()
-        if len(games) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info.update(self._restart(games, over, results))
-        elif len(games):
-            info.update(_spread(self.games.endings(games), games, over))
-        if self.render_mode == "human":
-            self.render()
+        if not len(games):
+            endings = {}
+        elif self.autoreset_mode is AutoresetMode.SAME_STEP:
+            endings = self._restart(games, over, results)
+        else:
+            endings = _spread(self.games.endings(games), games, over)
+        info = self._whole(self.games.info(results)) | endings
+        self._draw_for_a_human()
         return results.obs, results.rewards, results.terminated, results.truncated, info
 
     def _restart(self, games: Integers, over: Flags, results: Results) -> Info:
-        last = {key: values[games] for key, values in common_info(results).items()}
+        last = {key: values[games] for key, values in self.games.info(results).items()}
         final_obs = np.full(self.num_envs, None, object)
         for game, obs in zip(games.tolist(), results.obs[games], strict=True):
             final_obs[game] = obs
         final_info = _spread(last | self.games.endings(games), games, over)
         self.games.restart(games, results)
-        results.illegal[games] = False
         return {
             "final_obs": final_obs,
             "_final_obs": over,
@@ -104,17 +129,34 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
             "_final_info": over.copy(),
         }
 
-    def action_masks(self) -> Flags:
-        """The legal actions of every game."""
-        return self.games.masks()
-
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each game. The `human` window shows the first."""
-        shown = 1 if self.render_mode == "human" else self.num_envs
-        frames = tuple(self._display.render(self.games.game(index)) for index in range(shown))
+        frames = tuple(self._frames(range(self.num_envs)))
         return None if self.render_mode == "human" else frames
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, its method `name` called with `args` and `kwargs`, or its attribute."""
+        if callable(getattr(type(self), name, None)):
+            return tuple(self._call(name, None, *args, **kwargs))
+        return tuple(self._get(name, range(self.num_envs)))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """For each game, the attribute `name`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `name` for all games. Of the settings, only `deals` can change.
+
+        `values` is the one value, or a list that repeats it for each game.
+        """
+        if isinstance(values, list | tuple) and (name != "deals" or _are_pools(values)):
+            first, *others = self._one_each(name, values)
+            self._check_all(None if all(np.array_equal(first, one) for one in others) else [])
+            values = first
+        self._set(name, values)
+
     def close_extras(self, **kwargs: Any) -> None:
+        """Stop the threads and close the window. It needs no `kwargs`."""
         self.games.close()
         self._display.close()
 
@@ -141,6 +183,10 @@ class RushVectorEnv(VectorEnv[Any, Any, Any]):
                 f"reset_mask must be {self.num_envs} booleans, at least one of them True"
             )
         return chosen
+
+
+def _are_pools(values: Sequence[Any]) -> bool:
+    return any(np.iterable(one) and not isinstance(one, Mapping) for one in values[:1])
 
 
 def _spread(info: Info, games: Integers, chosen: Flags) -> Info:

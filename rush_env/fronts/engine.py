@@ -1,10 +1,9 @@
 """For kernels that play on the engine's tables. Nothing here checks its input."""
 
-from rush_env.engine.batch import deal_from
 from rush_env.engine.bits import count, lowest
 from rush_env.engine.cardsets import at_home, is_safe
 from rush_env.engine.determinize import determinize
-from rush_env.engine.features import CARD, CARD_WIDTH, OBSERVATION_SIZE
+from rush_env.engine.features import CARD, CARD_WIDTH, COUNTS_SIZE, OBSERVATION_SIZE
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import find_moves, is_legal, parent, write_mask
 from rush_env.engine.observe import write_observation

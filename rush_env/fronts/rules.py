@@ -16,5 +16,12 @@ from rush_env.moves import (
     card_of,
     way_of,
 )
-from rush_env.options import Options, stored_options, whole_number
+from rush_env.options import (
+    MAX_SLOTS,
+    OPTION_NAMES,
+    PRESENTATION,
+    Options,
+    stored_options,
+    whole_number,
+)
 from rush_env.splits import SPLITS, split_range

@@ -38,7 +38,7 @@ def drawn_to(game, table):
 def test_reach_and_its_cost_are_what_drawing_gives(mode, draw):
     for size, waste in TALONS:
         game, table = talon_game(range(size), waste, mode)
-        ahead, costs = before_reset(table.view(np.record)), drawn_to(game, table)
+        ahead, costs = before_reset(arrays_of(game)[0].view(np.recarray)[0]), drawn_to(game, table)
         assert ahead == sum(1 << top - 1 for top, (_, resets) in costs.items() if not resets)
         assert costs == {top: taps_to(draw, size, waste, top) for top in costs}
 

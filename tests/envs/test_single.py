@@ -148,6 +148,7 @@ def test_a_step_needs_a_game_in_progress():
 @pytest.mark.parametrize(
     ("options", "ending"), [({}, (600, "timeout")), (rush_env.CLASSIC, (2000, "truncated"))]
 )
+@pytest.mark.filterwarnings("ignore::rush_env.errors.IllegalActionsWarning")
 def test_a_policy_that_repeats_itself_neither_hangs_nor_loses_early(action, options, ending):
     env, steps = make(**options), 0
     _, info = env.reset(options={"deal": 0})

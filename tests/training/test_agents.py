@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import types
 
 import cloudpickle
 import gymnasium as gym
@@ -9,7 +10,6 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from rush_agents import MoveScorerPolicy, evaluate, load
@@ -128,8 +128,8 @@ def test_a_users_model_acts_as_it_predicts(settings, normalised):
 
 
 def test_models_of_something_else_are_refused():
-    with pytest.raises(RushError, match="PPO is not a MaskablePPO model"):
-        load(PPO("MlpPolicy", RushVecEnv(1)))
+    with pytest.raises(RushError, match="is not a Stable-Baselines3 model"):
+        load(types.SimpleNamespace(predict=len, policy=None))
     with pytest.raises(RushError, match=r"observations of shape \(4,\)"):
         load(MaskablePPO("MlpPolicy", "CartPole-v1"))
     with pytest.raises(RushError, match="own observations and actions"):

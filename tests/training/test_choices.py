@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from rush_agents import load
-from rush_env import DRAW, END, MODES, UNDO, Game, RushError
-from rush_env.assist.choices import choices_of_observations, choices_of_tables
+from rush_env import DRAW, END, MODES, UNDO, Game, RushEnv, RushError
+from rush_env.assist.choices import choices_of_observations
 from training import batch, positions
 
 DEALS = range(10_000, 10_003)
@@ -25,14 +25,22 @@ def candidates(game):
 )
 def test_training_sees_what_a_player_sees(mode, options):
     """Training reads the real tables, so this is what keeps hidden cards from it."""
-    games = [game.copy() for game in positions(mode, DEALS, load("pretrained", mode), **options)]
+    agent, every = load("pretrained", mode), {"all_features": True, "slots": 32}
+    env = RushEnv(mode, deals=DEALS, assisted=True, obs_dtype="uint8", **every, **options)
+    games, slots = [], []
+    for _ in DEALS:
+        obs = env.reset()[0]
+        while not env.game.over:
+            games.append(env.game.copy())
+            slots.append(obs)
+            move = agent.act(env.game.observation(), env.game.action_mask())
+            obs = env.step([slot.move for slot in env.slots()].index(move))[0]
+    ours, theirs = env.layout.choices(np.array(slots)), choices_of_observations(*batch(games))
+    np.testing.assert_equal(ours[:3], theirs[:3])
+
+    games = [game.copy() for game in positions(mode, DEALS, agent, **options)]
     obs, masks = batch(games)
     seen = choices_of_observations(obs, masks)
-    tables = np.frombuffer(
-        bytearray().join(g._tables.tobytes() for g in games), games[0]._tables.dtype
-    )
-    for ours, theirs in zip(choices_of_tables(tables), seen, strict=True):
-        np.testing.assert_array_equal(ours, theirs)
     counts = np.diff(seen.starts)
     assert counts.min() >= 1
     assert masks[np.repeat(np.arange(len(games)), counts), seen.actions].all()

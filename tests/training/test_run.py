@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rush_agents import TrainConfig, evaluate, load, train
 from rush_agents.network.tensorfile import read_tensors
 from rush_agents.network.weights import load_weights, shipped_weights
-from rush_agents.training import folder, ppo, run
+from rush_agents.training import environments, folder, run
 from rush_env import MODES, RushError
 from training import TINY, tiny
 
@@ -120,16 +120,17 @@ def test_a_killed_process_is_resumed(tmp_path):
 def test_ctrl_c_loses_nothing_and_the_rest_is_on_new_deals(tmp_path, monkeypatch):
     dealt = []
 
-    class Watched(ppo.Practice):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            dealt.append(set(self.tables["number"].tolist()))
+    class Watched(environments.RushVecEnv):
+        def reset(self):
+            obs = super().reset()
+            dealt.append(set(self.games.tables["number"].tolist()))
+            return obs
 
     def interrupt(done, total, detail):
         if done == 0.75:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(ppo, "Practice", Watched)
+    monkeypatch.setattr(environments, "RushVecEnv", Watched)
     with pytest.raises(KeyboardInterrupt):
         train(tiny(tmp_path), progress=interrupt)
     shares = []

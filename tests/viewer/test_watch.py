@@ -1,6 +1,5 @@
 """`watch` and `rush watch`."""
 
-import functools
 import json
 import re
 import subprocess

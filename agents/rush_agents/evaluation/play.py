@@ -3,6 +3,7 @@
 import contextlib
 import random
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from rush_agents.agent import Agent, game_seed
 from rush_agents.evaluation.rows import Played, row_of
 from rush_agents.evaluation.stopwatch import cpu_time, wall_time
 from rush_agents.registry import describe, load
-from rush_env.errors import RushError
-from rush_env.fronts.games import Deal, Game, observe, play_action
-from rush_env.fronts.rules import action_number
+from rush_env import RushEnv
+from rush_env.errors import IllegalActionsWarning, RushError
+from rush_env.fronts.games import Deal, steps_of
 
 
 class AgentSpec(NamedTuple):
@@ -54,7 +55,8 @@ class BatchPlayer:
         games: dict[int, Played] = {}
         start, interrupted = wall_time(), False
         try:
-            with _keeping_global_generators():
+            with _keeping_global_generators(), warnings.catch_warnings():
+                warnings.simplefilter("ignore", IllegalActionsWarning)  # the report counts them
                 games.update(play(agent, batch.deals, self._seed))
         except KeyboardInterrupt:
             interrupted = True
@@ -65,24 +67,20 @@ class _Episode:
     """One game, with what its agent sees and has done."""
 
     def __init__(self, agent: Agent, deal: int | Deal) -> None:
-        self.game = Game(deal, agent.mode, **agent.env_options)
-        self.actions = bytearray()
+        self._env = RushEnv(agent.mode, deals=[0], **agent.env_options)
+        self.obs, info = self._env.reset(seed=0, options={"deal": deal})
+        self.mask, self.over = info["action_mask"], False
+        self.choices = bytearray()
         self.error: str | None = None
-        self._observe()
-
-    def _observe(self) -> None:
-        self.obs, self.mask, (*_, outcome) = observe(self.game)
-        self.over = bool(outcome)
 
     def play(self, action: Any) -> None:
         try:
-            number = action_number(action)
-            play_action(self.game, number)
+            self.obs, _, terminated, truncated, info = self._env.step(action)
         except RushError as error:
             self.fail(str(error))
         else:
-            self.actions.append(number)
-            self._observe()
+            self.choices.append(action)
+            self.mask, self.over = info["action_mask"], terminated or truncated
 
     def fail(self, error: str) -> None:
         self.error, self.over = sys.intern(error), True
@@ -95,7 +93,9 @@ class _Episode:
             self.fail(_fault(error))
 
     def played(self, position: int, cpu_seconds: float) -> Played:
-        return Played(row_of(self.game, position, cpu_seconds), bytes(self.actions), self.error)
+        game, choices = self._env.game, bytes(self.choices)
+        actions = bytes(steps_of(game)) if self._env.options.assisted else choices
+        return Played(row_of(game, position, cpu_seconds), actions, self.error, choices)
 
 
 def _fault(error: BaseException) -> str:

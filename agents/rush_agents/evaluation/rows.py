@@ -32,6 +32,7 @@ class Played(NamedTuple):
     row: tuple[int | float | str, ...]
     actions: bytes
     error: str | None
+    choices: bytes = b""  # in the assisted game, `actions` are the plain steps that these played
 
 
 def row_of(game: Game, position: int, cpu_seconds: float) -> tuple[int | float | str, ...]:

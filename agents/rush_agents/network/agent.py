@@ -1,20 +1,26 @@
 """Networks as agents: the shipped ones, those of run folders, and users' own models."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.agent import Agent
+from rush_agents.agent import ASSISTED, UNASSISTED, Agent
 from rush_agents.network.inference import Network, network_of
+from rush_agents.network.kinds import MLP, MOVE_SCORER
 from rush_agents.network.weights import Weights, load_weights, shipped_weights
+from rush_env.errors import RushError
 from rush_env.files import PathLike
 from rush_env.fronts.engine import Integers, Mask, Observation
-from rush_env.fronts.rules import Options
+from rush_env.fronts.rules import PRESENTATION, Options
+
+if TYPE_CHECKING:
+    from rush_agents.network.models import TorchNetwork
 
 # A network plays on with these as it was trained: they change what it sees or may do.
-_KEPT_OPTIONS = ("stock_moves", "thoughtful", "undo_limit")
+_KEPT_OPTIONS = ("stock_moves", "thoughtful", "undo_limit", *PRESENTATION)
+_FEATURES = ("assisted", "go_back", "all_features")  # what a network that scores moves depends on
 
 
 class NetworkAgent(Agent):
@@ -36,30 +42,78 @@ class NetworkAgent(Agent):
         return self._network.explain(np.asarray(obs)[None], np.asarray(mask)[None])
 
 
-class Pretrained(NetworkAgent):
+class RecurrentAgent(Agent):
+    """A model with a memory, which starts afresh in each game."""
+
+    def __init__(self, network: "TorchNetwork", mode: str, options: Mapping[str, Any]) -> None:
+        super().__init__(mode, **options)
+        self._network, self._memory = network, None
+
+    def reset(self, seed: int | None = None) -> None:
+        self._memory = None
+
+    def act(self, obs: Observation, mask: Mask) -> int:
+        action, self._memory = self._network.predict(obs, mask, self._memory)
+        return action
+
+
+class WeightsAgent(NetworkAgent):
+    """A network that `rush train` made."""
+
+    def __init__(self, weights: Weights, mode: str, options: Mapping[str, Any]) -> None:
+        trained, is_mlp = weights.options, weights.network == MLP
+        kept = _kept_options(trained, options, PRESENTATION if is_mlp else _FEATURES)
+        super().__init__(network_of(weights, Options.of(mode, **kept)), mode, kept)
+        self.track = ASSISTED if weights.network == MOVE_SCORER else UNASSISTED
+        self.trained_mode = trained.mode
+
+
+class Pretrained(WeightsAgent):
     """The move scorer, with the weights that ship for the mode."""
 
+    weights_of = "pretrained"
+
     def __init__(self, mode: str = "draw3", **options: Any) -> None:
-        weights = shipped_weights(mode)
-        super().__init__(network_of(weights), mode, _kept_options(weights.options) | options)
+        super().__init__(shipped_weights(mode, self.weights_of), mode, options)
 
 
-def _kept_options(trained: Options) -> dict[str, Any]:
-    return {name: value for name, value in trained.changed().items() if name in _KEPT_OPTIONS}
+class Explorer(Pretrained):
+    """A network that plays the assisted game, and chooses when and where to go back."""
+
+    weights_of = "explorer"
 
 
-def from_weights(weights: Weights, mode: str, **options: Any) -> NetworkAgent:
-    return NetworkAgent(network_of(weights), mode, _kept_options(weights.options) | options)
+class Unassisted(Pretrained):
+    """`CardPolicy`, which chooses among all legal actions."""
+
+    weights_of = "unassisted"
+
+
+def _kept_options(
+    trained: Options, given: Mapping[str, Any], fixed: Sequence[str]
+) -> dict[str, Any]:
+    for name in fixed:
+        if (own := getattr(trained, name)) != given.get(name, own):
+            raise RushError(f"this network was trained with {name}={own!r}, and needs that to play")
+    kept = {name: value for name, value in trained.changed().items() if name in _KEPT_OPTIONS}
+    return kept | dict(given)
 
 
 def load_run(path: PathLike, mode: str = "draw3", **options: Any) -> NetworkAgent:
     """The best weights of a run folder. Loading them runs no code of theirs, and needs no torch."""
-    return from_weights(load_weights(path), mode, **options)
+    return WeightsAgent(load_weights(path), mode, options)
 
 
-def from_model(model: Any, mode: str = "draw3", **options: Any) -> NetworkAgent:
-    """A copy of a MaskablePPO model's policy as it is now."""
-    from rush_agents.network.models import network_of_model, options_of_model
+def from_model(model: Any, mode: str = "draw3", **options: Any) -> Agent:
+    """A copy of a Stable-Baselines3 model's policy as it is now."""
+    from rush_agents.network import models
 
-    network = network_of_model(model)
-    return NetworkAgent(network, mode, _kept_options(options_of_model(model)) | options)
+    network, trained = models.network_of_model(model), models.options_of_model(model)
+    kept = _kept_options(trained, options, PRESENTATION)
+    if isinstance(network, models.TorchNetwork) and network.is_recurrent:
+        agent: Agent = RecurrentAgent(network, mode, kept)
+    else:
+        agent = NetworkAgent(network, mode, kept)
+    agent.track = ASSISTED if isinstance(model.policy, models.MoveScorerPolicy) else UNASSISTED
+    agent.trained_mode = trained.mode if models.env_setting(model, "options") else None
+    return agent

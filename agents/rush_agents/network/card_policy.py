@@ -5,11 +5,8 @@ from typing import Any
 from gymnasium import spaces
 
 from rush_agents.network.cards import CARD_ENCODER
-from rush_agents.network.encoders import Encoder
+from rush_agents.network.encoders import Encoder, check_unassisted
 from rush_agents.network.scorer import ScorerPolicy
-from rush_env.errors import RushError
-from rush_env.fronts.engine import OBSERVATION_SIZE
-from rush_env.fronts.rules import NUM_ACTIONS
 
 
 class CardPolicy(ScorerPolicy):
@@ -26,7 +23,5 @@ class CardPolicy(ScorerPolicy):
     def encoder_for(
         cls, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
     ) -> Encoder:
-        is_the_game = observation_space.shape == (OBSERVATION_SIZE,)
-        if not is_the_game or action_space != spaces.Discrete(NUM_ACTIONS):
-            raise RushError("CardPolicy needs the unassisted game's own observations and actions")
+        check_unassisted(cls.__name__, observation_space, action_space)
         return CARD_ENCODER

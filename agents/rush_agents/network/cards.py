@@ -19,8 +19,9 @@ from rush_agents.network.relatives import (
 )
 from rush_env import ObservationView
 from rush_env.errors import RushError
-from rush_env.fronts.assist import Choices, checked_batch
+from rush_env.fronts.assist import Choices
 from rush_env.fronts.engine import OBSERVATION_SIZE
+from rush_env.fronts.games import as_batch
 from rush_env.fronts.rules import DRAW, END, MODES, NUM_ACTIONS, TO_FOUNDATION, TO_SPACE, UNDO
 
 Cells = list[tuple[Array, float]]  # counts, each with the scale that the network divides it by
@@ -180,7 +181,7 @@ def _legal(facts: CardFacts, obs: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 def card_choices(obs: ArrayLike, masks: ArrayLike | None) -> Choices:
     """Without masks, the games are taken to have stock moves."""
-    rows, given = checked_batch(obs, masks)
+    rows, given = as_batch(obs, masks)
     if not (rows.min(initial=0) >= 0 and rows.max(initial=0) <= 1):
         raise RushError(
             "CardPolicy needs the game's own observations: were these normalised or changed?"

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env import SlotLayout
+from rush_env.errors import RushError
 from rush_env.fronts.assist import MOVE_SCALES, TABLE_SCALES, Choices, choices_of_observations
+from rush_env.fronts.engine import COUNTS_SIZE, OBSERVATION_SIZE
 from rush_env.fronts.rules import NUM_ACTIONS
 
 
@@ -23,3 +26,18 @@ class Encoder(NamedTuple):
 
 
 CANDIDATES = Encoder(TABLE_SCALES, MOVE_SCALES, choices_of_observations)
+
+
+def slot_encoder(layout: SlotLayout) -> Encoder:
+    """For the assisted game. The cell that marks a spare slot is not an input."""
+    table, slot = (
+        np.array([feature.scale for feature in features], np.float32)
+        for features in (layout.table_features, layout.slot_features[:-1])
+    )
+    return Encoder(table, slot, layout.choices, layout.slots)
+
+
+def check_unassisted(policy: str, observation_space: Any, action_space: Any) -> None:
+    shapes, actions = ((OBSERVATION_SIZE,), (COUNTS_SIZE,)), getattr(action_space, "n", None)
+    if observation_space.shape not in shapes or actions != NUM_ACTIONS:
+        raise RushError(f"{policy} needs the unassisted game's own observations and actions")

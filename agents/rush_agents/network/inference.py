@@ -6,14 +6,17 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_agents.network.encoders import CANDIDATES, Encoder
+from rush_agents.network.encoders import Encoder
+from rush_agents.network.kinds import MLP, encoder_of
 from rush_agents.network.tensorfile import Tensors
 from rush_agents.network.weights import VALUE_UNIT, Weights
+from rush_env.errors import RushError
 from rush_env.fronts.assist import (
     Choices,
-    checked_batch,
 )
 from rush_env.fronts.engine import Integers, kernel
+from rush_env.fronts.games import as_masks
+from rush_env.fronts.rules import Options
 
 Floats = NDArray[np.float32]
 
@@ -42,6 +45,7 @@ class Layer:
 
     def __init__(self, tensors: Tensors, name: str, scales: Any = 1) -> None:
         self._weights = np.ascontiguousarray((tensors[f"{name}.weight"] / scales).T)
+        self.inputs = len(self._weights)
         self._bias = tensors.get(f"{name}.bias", np.zeros(self._weights.shape[1], np.float32))
 
     def __call__(self, inputs: NDArray[Any]) -> Floats:
@@ -99,13 +103,27 @@ class Scorer:
         return by_action, float(chances @ values) * VALUE_UNIT
 
 
+def checked_rows(obs: ArrayLike, cells: int) -> Floats:
+    """A batch for a network that takes any numbers."""
+    rows = np.asarray(obs, np.float32)
+    if rows.ndim != 2 or rows.shape[1] != cells:
+        raise RushError(f"this network's observation has {cells} values, not {rows.shape[1:]}")
+    if not np.isfinite(rows).all():
+        raise RushError("the observation has values that are NaN or infinite")
+    return rows
+
+
 class Mlp:
-    """sb3-contrib's stock `MlpPolicy`, whose value is in units of `value_unit` points."""
+    """Stable-Baselines3's stock `MlpPolicy`, whose value is in units of `value_unit` points."""
 
     def __init__(
-        self, tensors: Tensors, activation: Callable[[Floats], Floats], value_unit: float
+        self,
+        tensors: Tensors,
+        activation: Callable[[Floats], Floats],
+        value_unit: float,
+        masked: bool = True,
     ) -> None:
-        self._activation, self._value_unit = activation, value_unit
+        self._activation, self._value_unit, self._masked = activation, value_unit, masked
         self._actor = self._layers(tensors, "mlp_extractor.policy_net", "action_net")
         self._critic = self._layers(tensors, "mlp_extractor.value_net", "value_net")
 
@@ -120,8 +138,8 @@ class Mlp:
         return layers[-1](values)
 
     def _logits(self, obs: ArrayLike, masks: ArrayLike) -> Floats:
-        rows, legal = checked_batch(obs, masks)
-        return np.where(legal, self._through(self._actor, rows), -np.inf)
+        logits = self._through(self._actor, checked_rows(obs, self._actor[0].inputs))
+        return np.where(as_masks(masks, *logits.shape), logits, -np.inf) if self._masked else logits
 
     def best_actions(self, obs: ArrayLike, masks: ArrayLike) -> Integers:
         return np.asarray(self._logits(obs, masks).argmax(1), np.int64)
@@ -131,7 +149,8 @@ class Mlp:
         return chances, self._through(self._critic, np.asarray(obs)).item() * self._value_unit
 
 
-def network_of(weights: Weights) -> Network:
-    if weights.network == "mlp":
+def network_of(weights: Weights, options: Options) -> Network:
+    """The network for the environment that has `options`."""
+    if weights.network == MLP:
         return Mlp(weights.tensors, np.tanh, VALUE_UNIT)
-    return Scorer(weights.tensors, CANDIDATES)
+    return Scorer(weights.tensors, encoder_of(weights.network, options))

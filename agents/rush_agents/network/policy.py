@@ -4,11 +4,11 @@ from typing import Any
 
 from gymnasium import spaces
 
-from rush_agents.network.encoders import CANDIDATES, Encoder
+from rush_agents.network.encoders import CANDIDATES, Encoder, check_unassisted, slot_encoder
 from rush_agents.network.scorer import ScorerPolicy
+from rush_env import SlotLayout
 from rush_env.errors import RushError
-from rush_env.fronts.engine import OBSERVATION_SIZE
-from rush_env.fronts.rules import NUM_ACTIONS
+from rush_env.fronts.assist import ASSISTED_REWARD_SCALE
 
 
 class MoveScorerPolicy(ScorerPolicy):
@@ -22,7 +22,26 @@ class MoveScorerPolicy(ScorerPolicy):
     def encoder_for(
         cls, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
     ) -> Encoder:
-        is_the_game = observation_space.shape == (OBSERVATION_SIZE,)
-        if not is_the_game or action_space != spaces.Discrete(NUM_ACTIONS):
-            raise RushError("MoveScorerPolicy needs Solitaire Rush's own observations and actions")
+        check_unassisted(cls.__name__, observation_space, action_space)
         return CANDIDATES
+
+
+class SlotPolicy(ScorerPolicy):
+    """Scores each slot of an assisted game with one small network: `PPO(SlotPolicy, env)`.
+
+    It serves PPO, A2C and MaskablePPO, with any `slots`, `all_features` and `go_back`. Its
+    `policy_kwargs` are `width`, and `reward_scale` if the environment's is not the default.
+    """
+
+    def __init__(
+        self, *args: Any, reward_scale: float = ASSISTED_REWARD_SCALE, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs | {"reward_scale": reward_scale})
+
+    @classmethod
+    def encoder_for(
+        cls, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
+    ) -> Encoder:
+        if not (layout := SlotLayout.of_spaces(observation_space, action_space)):
+            raise RushError("SlotPolicy needs an assisted game's own observations and actions")
+        return slot_encoder(layout)

@@ -142,9 +142,8 @@ class ScorerPolicy(MaskableActorCriticPolicy):
 
         tables = self._tensor(choices.tables).float().div_(self._tensor(self.encoder.table_scales))
         table = through(self.table, tables.to(kind)).relu_()
-        weight = self.move.weight / self._tensor(
-            self.encoder.move_scales
-        )  # cheaper than scaling the rows
+        # Scaling the weights is cheaper than scaling the rows.
+        weight = self.move.weight / self._tensor(self.encoder.move_scales)
         first = through(self.context, table).index_select(0, owner)
         first.addmm_(self._tensor(moves).to(kind), weight.to(kind).T)
         logits, gains = self.head(through(self.hidden, first.relu_()).relu_()[:rows].float()).T

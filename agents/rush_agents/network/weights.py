@@ -4,19 +4,22 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rush_agents.network.kinds import MLP, NETWORKS, encoder_of, sizes_of
 from rush_agents.network.tensorfile import Tensors, read_tensors, write_tensors
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_versioned, write_text
-from rush_env.fronts.assist import MOVE_WIDTH, TABLE_WIDTH
-from rush_env.fronts.engine import OBSERVATION_SIZE
-from rush_env.fronts.rules import NUM_ACTIONS, Options, get_mode, stored_options, whole_number
+from rush_env.fronts.rules import Options, get_mode, stored_options, whole_number
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
 DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"
-NETWORKS = ("move-scorer", "mlp")
 MAX_WIDTH = 4096
 VALUE_UNIT = 400.0  # points; the networks' values are in this unit
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
+SHIPPED = {
+    "pretrained": "",
+    "explorer": "explorer",
+    "unassisted": "unassisted",
+}  # and their folders
 
 
 class Weights(NamedTuple):
@@ -40,22 +43,22 @@ class Weights(NamedTuple):
         write_text(folder / DESCRIPTION, json.dumps(description, indent=2) + "\n")
 
 
-def _shapes(network: str, width: int) -> dict[str, tuple[int, ...]]:
-    layers = {
-        "table": (width, TABLE_WIDTH),
-        "value": (1, width),
-        "context": (width, width),
-        "move": (width, MOVE_WIDTH),
-        "hidden": (width // 2, width),
-        "head": (2, width // 2),
-    }
-    if network == "mlp":
-        layers = {"action_net": (NUM_ACTIONS, width), "value_net": (1, width)}
+def _shapes(network: str, width: int, options: Options) -> dict[str, tuple[int, ...]]:
+    if network == MLP:
+        cells, actions = sizes_of(options)
+        layers = {"action_net": (actions, width), "value_net": (1, width)}
         for trunk in ("mlp_extractor.policy_net", "mlp_extractor.value_net"):
-            layers |= {
-                f"{trunk}.0": (2 * width, OBSERVATION_SIZE),
-                f"{trunk}.2": (width, 2 * width),
-            }
+            layers |= {f"{trunk}.0": (2 * width, cells), f"{trunk}.2": (width, 2 * width)}
+    else:
+        encoder = encoder_of(network, options)
+        layers = {
+            "table": (width, len(encoder.table_scales)),
+            "value": (1, width),
+            "context": (width, width),
+            "move": (width, len(encoder.move_scales)),
+            "hidden": (width // 2, width),
+            "head": (2, width // 2),
+        }
     shapes: dict[str, tuple[int, ...]] = {f"{name}.weight": shape for name, shape in layers.items()}
     return shapes | {f"{name}.bias": shape[:1] for name, shape in layers.items() if name != "move"}
 
@@ -80,10 +83,10 @@ def load_weights(path: PathLike) -> Weights:
     except RushError as error:
         raise RushError(f"{folder / DESCRIPTION}: damaged, {error}") from None
     tensors, _ = read_tensors(folder / ARRAYS)
-    if {name: array.shape for name, array in tensors.items()} != _shapes(network, width):
+    if {name: array.shape for name, array in tensors.items()} != _shapes(network, width, options):
         raise RushError(f"{folder / ARRAYS}: not the weights of a {network} of width {width}")
     return Weights(network, width, options, tensors)
 
 
-def shipped_weights(mode: str) -> Weights:
-    return load_weights(SHIPPED_FOLDER / get_mode(mode).name)
+def shipped_weights(mode: str, agent: str = "pretrained") -> Weights:
+    return load_weights(SHIPPED_FOLDER / SHIPPED[agent] / get_mode(mode).name)

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rush_agents.network.weights import MAX_WIDTH, NETWORKS
+from rush_agents.network.kinds import NETWORKS, playing_options
+from rush_agents.network.weights import MAX_WIDTH
 from rush_env.errors import RushError, unknown
 from rush_env.files import PathLike, read_text
-from rush_env.fronts.rules import Options, stored_options, whole_number
+from rush_env.fronts.rules import OPTION_NAMES, Options, stored_options, whole_number
 
 DEFAULT_MINUTES = 3.0
 _WHOLE = {
@@ -32,8 +33,9 @@ _REAL = {
     "gae_lambda": (0, 1),
     "entropy": (0, 100),
     "clear_bonus": (0, 1e6),
+    "no_undo_share": (0, 0.9),
 }
-_MAY_BE_NONE = ("steps", "minutes", "init")
+_MAY_BE_NONE = ("steps", "minutes", "init", "deals")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +45,7 @@ class TrainConfig:
     out: PathLike
     mode: str = "draw3"
     options: Mapping[str, Any] = field(default_factory=dict)
+    deals: int | PathLike | None = None
     seed: int = 0
     steps: int | None = None
     minutes: float | None = None
@@ -60,6 +63,7 @@ class TrainConfig:
     gae_lambda: float = 0.7
     entropy: float = 0.01
     clear_bonus: float = 0.0
+    no_undo_share: float = 0.0
 
     validation_deals: int = 1000
     validations: int = 10
@@ -79,7 +83,7 @@ class TrainConfig:
 
     def rules(self) -> Options:
         """The options of the games. Stock moves are on unless `options` turns them off."""
-        return Options.of(self.mode, **{"stock_moves": True, **self.options})
+        return playing_options(self.network, self.mode, self.options)
 
 
 def merged(*layers: Mapping[str, Any]) -> TrainConfig:
@@ -99,13 +103,15 @@ def merged(*layers: Mapping[str, Any]) -> TrainConfig:
 
 def _check_name(name: str) -> None:
     names = [setting.name for setting in dataclasses.fields(TrainConfig)]
-    if name in Options.of().as_dict():
+    if name in OPTION_NAMES:
         raise RushError(f"{name!r} is a rule option: put it under [options]")
     if name not in names:
         raise unknown("setting", name, names)
 
 
 def _checked(name: str, value: Any) -> Any:
+    if name == "deals" and isinstance(value, numbers.Real):
+        return whole_number(name, value, least=1)
     if name in _WHOLE:
         is_whole = isinstance(value, float) and value.is_integer()  # such as steps = 2e6
         return whole_number(name, int(value) if is_whole else value, *_WHOLE[name])
@@ -117,8 +123,10 @@ def _checked(name: str, value: Any) -> Any:
             raise RushError(f"{name} must be from {least:g} to {most:,.0f}, not {value}")
         return float(value)
     if name == "options":
-        checked = stored_options("draw3", value).as_dict()
-        return {key: None if value[key] is None else checked[key] for key in value}
+        # The network may bring the `assisted` that these need; `rules` checks that.
+        with_aids = {"assisted": True} if isinstance(value, Mapping) else None
+        checked = stored_options("draw3", with_aids | dict(value) if with_aids else value)
+        return {key: None if value[key] is None else getattr(checked, key) for key in value}
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:
         raise RushError(f"{name} must be a name, not {value!r:.60}")

@@ -3,19 +3,20 @@
 import collections
 import contextlib
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from rush_agents.network.inference import network_of
+from rush_agents.interrupts import sigterm_as_interrupt
+from rush_agents.network.kinds import EXPLORER, MOVE_SCORER
 from rush_agents.network.tensorfile import Tensors
-from rush_agents.network.weights import Weights, load_weights, shipped_weights
+from rush_agents.network.weights import SHIPPED, Weights, load_weights, shipped_weights
 from rush_agents.training import folder
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.curves import save_curves
-from rush_agents.training.practice import validate
 from rush_agents.training.progress import COLUMNS, LogRow, Progress, as_csv
 from rush_env.errors import RushError, needs_extra
 from rush_env.files import write_text
@@ -23,10 +24,12 @@ from rush_env.fronts.rules import get_mode
 
 with needs_extra("train", "training"):
     import torch
+    from stable_baselines3.common.callbacks import BaseCallback
 
     from rush_agents.network.models import tensors_of
     from rush_agents.training.checkpoint import load_checkpoint, save_checkpoint, set_weights
-    from rush_agents.training.ppo import Learner
+    from rush_agents.training.environments import validate
+    from rush_agents.training.ppo import new_model, without_denormals
     from rush_agents.training.tensorboard_log import TensorBoardLog
 
 Watcher = Callable[[float, float, str], object]
@@ -42,7 +45,7 @@ def train(
     overwrite: bool = False,
     progress: Watcher | None = None,
 ) -> Path:
-    """Train with MaskablePPO, and return the run folder, which `load` and `evaluate` take.
+    """Train as `config` says, and return the run folder, which `load` and `evaluate` take.
 
     A folder that holds a run is refused, unless `resume` spends the rest of its budget or
     `overwrite` replaces it. `progress(done, total, detail)` is called after each update.
@@ -57,11 +60,12 @@ def run(config: TrainConfig, resume: bool, overwrite: bool, watcher: Watcher | N
         raise RushError(f"train takes a TrainConfig, not {config!r:.60}")
     out = Path(config.out)
     folder.check_may_write(config, resume, overwrite)
-    with _torch_threads(config.threads):
+    with _torch_threads(config.threads), sigterm_as_interrupt():
         training = _Training(config, watcher)
         resuming = resume and (out / folder.CHECKPOINT).exists()
         if config.init is not None and not resuming:
-            set_weights(training.learner.policy, _first_weights(config))
+            policy = training.model.policy
+            set_weights(policy, _first_weights(config, tensors_of(policy)))
         with folder.locked(out):
             folder.check_may_write(config, resume, overwrite)  # another may have been quicker
             if resuming:
@@ -82,15 +86,23 @@ def _torch_threads(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _first_weights(config: TrainConfig) -> Tensors:
+def _first_weights(config: TrainConfig, fresh: Tensors) -> Tensors:
+    """An explorer may start from a move scorer: its further inputs begin with no weight."""
     init = str(config.init)
-    weights = shipped_weights(config.mode) if init == "pretrained" else load_weights(init)
-    if (weights.network, weights.width) != (config.network, config.width):
+    weights = shipped_weights(config.mode, init) if init in SHIPPED else load_weights(init)
+    grows = (weights.network, config.network) == (MOVE_SCORER, EXPLORER)
+    if weights.width != config.width or not (grows or weights.network == config.network):
         raise RushError(
             f"{init} is a {weights.network} of width {weights.width}: "
             f"to start from it, give --network {weights.network} --width {weights.width}"
         )
-    return weights.tensors
+    first = {}
+    for name, array in weights.tensors.items():
+        missing = np.subtract(fresh[name].shape, array.shape)
+        if missing.any() and not grows:
+            raise RushError(f"{init} was trained on other spaces: give the same options as it had")
+        first[name] = np.pad(array, [(0, more) for more in missing])
+    return first
 
 
 def validation_summary(row: LogRow) -> str:
@@ -103,9 +115,13 @@ def _passes_a_mark(before: float, after: float, marks: int) -> bool:
     return any(before < mark / marks <= after for mark in range(1, marks + 1))
 
 
-class _Training:
+class _Training(BaseCallback):
+    """Logs, validates and saves after each update, and stops `learn` when the budget is spent."""
+
     def __init__(self, config: TrainConfig, watcher: Watcher | None) -> None:
-        self.learner, self.progress = Learner(config), Progress()
+        super().__init__()
+        self.progress = Progress()
+        self.model = new_model(config, lambda: 1 - self.progress.share(config))
         self._config, self._out, self._watcher = config, Path(config.out), watcher
         self._best: Tensors = {}
         self._games: collections.Counter[str] = collections.Counter()  # since the last row
@@ -113,34 +129,48 @@ class _Training:
 
     def restore(self) -> None:
         path = self._out / folder.CHECKPOINT
-        self.progress, self._best = load_checkpoint(path, self.learner.policy)
+        self.progress, self._best = load_checkpoint(path, self.model.policy)
 
     def finish(self) -> None:
         """Spend what is left of the budget."""
         progress = self.progress
-        self._best = self._best or tensors_of(self.learner.policy)
+        self._best = self._best or tensors_of(self.model.policy)
         self._checkpoint()
         self._publish()
         self._tensorboard = TensorBoardLog(self._out, progress.rows)
         # A resumed run gets deals of its own.
         entropy = np.random.SeedSequence([self._config.seed, progress.steps])
-        self.learner.deal(int(entropy.generate_state(1)[0]))
-        validate(network_of(self._weights(self._best)), self._config, 1)  # compile off the clock
-        self._began = time.monotonic() - progress.seconds
+        self.model.set_random_seed(int(entropy.generate_state(1)[0]))
+        validate(self._weights(self._best), 1)  # compile off the clock
+        self._began, self._has_updated = time.monotonic() - progress.seconds, False
         try:
-            while progress.share(self._config) < 1:
-                self._iterate()
+            with without_denormals():
+                self.model.learn(sys.maxsize, self, log_interval=None)  # type: ignore[arg-type]
         except KeyboardInterrupt:
             # A run must not be stored as finished without its last validation.
             if progress.share(self._config) < 1:
                 self._checkpoint()
             raise
 
-    def _iterate(self) -> None:
+    def _on_rollout_start(self) -> None:
+        if self._has_updated:
+            self._after_update()
+        self._has_updated = True
+        remaining = 1 - self.progress.share(self._config)
+        self.model.ent_coef = self._config.entropy * remaining  # type: ignore[attr-defined]
+
+    def _on_step(self) -> bool:
+        for game in np.flatnonzero(self.locals["dones"]):
+            info = self.locals["infos"][game]
+            self._games.update(games=1, clears=int(info["is_success"]), score=info["score"])
+        return self.progress.share(self._config) < 1
+
+    def _after_update(self) -> None:
         progress, config = self.progress, self._config
+        if not all(parameter.isfinite().all() for parameter in self.model.policy.parameters()):
+            raise RushError("training diverged: start again with a lower learning_rate")
         before = progress.share(config)
-        self._games.update(self.learner.collect())
-        losses = self.learner.update(remaining=1 - before)
+        losses = {name: float(value) for name, value in self.logger.name_to_value.items()}
         progress.steps += config.games * config.rollout
         progress.seconds = time.monotonic() - self._began
         after = progress.share(config)
@@ -169,11 +199,10 @@ class _Training:
         return Weights(self._config.network, self._config.width, self._config.rules(), tensors)
 
     def _validate(self) -> LogRow:
-        config, tensors = self._config, tensors_of(self.learner.policy)
+        config, tensors = self._config, tensors_of(self.model.policy)
         if self.progress.share(config) < 1:
             self._checkpoint_if_due()
-        network = network_of(self._weights(tensors))
-        clear_rate, mean_score = validate(network, config, config.validation_deals)
+        clear_rate, mean_score = validate(self._weights(tensors), config.validation_deals)
         best = self.progress.best()
         if best is None or mean_score >= best["validation/mean_score"]:
             self._best = tensors
@@ -191,7 +220,7 @@ class _Training:
 
     def _checkpoint(self) -> None:
         path = self._out / folder.CHECKPOINT
-        save_checkpoint(path, self.learner.policy, self.progress, self._best)
+        save_checkpoint(path, self.model.policy, self.progress, self._best)
         self._saved_at = time.monotonic()
 
     def _publish(self) -> None:

@@ -32,12 +32,13 @@ def sweep(
     ] = None,
     seeds: Annotated[str | None, typer.Option(help="Such as 0,1,2.  [default: 0]")] = None,
     network: Annotated[
-        str | None, typer.Option(help="move-scorer, mlp, or both with a comma between.")
+        str | None, typer.Option(help=f"{train.NETWORK_HELP} Or several, with commas between.")
     ] = None,
     steps: train.Steps = None,
     minutes: train.Minutes = None,
     width: train.Width = None,
     init: train.Init = None,
+    deals: train.Pool = None,
     device: train.Device = None,
     config: train.Config = None,
     settings: train.Settings = None,
@@ -64,6 +65,7 @@ def sweep(
         minutes=minutes,
         width=width,
         init=init,
+        deals=deals,
         device=device,
     )
     base, modes = merged(*layers), flags.mode_names(mode) if mode else []

@@ -14,13 +14,19 @@ def _setting(text: str, default: str | None = None, **more: Any) -> Any:
     return typer.Option(help=f"{text}  [default: {default}]" if default else text, **more)
 
 
+NETWORK_HELP = "move-scorer, explorer, cards or mlp."
 Config = Annotated[
     Path | None, _setting("A TOML file of settings; flags take precedence.", metavar="FILE")
 ]
 Steps = Annotated[int | None, _setting("Train for this many steps, which is repeatable.")]
 Minutes = Annotated[float | None, _setting("Or train for this long.", "3")]
 Init = Annotated[
-    str | None, _setting("Start from a run folder's weights, or `pretrained`.", metavar="RUN")
+    str | None,
+    _setting("Start from a run folder or a shipped network.", metavar="RUN"),
+]
+Pool = Annotated[
+    str | None,
+    _setting("Train on the first N training deals, or on a file's.", "all", metavar="N|FILE"),
 ]
 Width = Annotated[int | None, _setting("Units in a hidden layer.", "128")]
 Device = Annotated[str | None, _setting("cpu, cuda, cuda:1, mps or auto.", "cpu")]
@@ -44,6 +50,8 @@ def given_settings(
     from rush_env import RushError
 
     given = {name: value for name, value in named.items() if value is not None}
+    if str(given.get("deals")).isdecimal():
+        given["deals"] = int(given["deals"])
     if bare := [pair for pair in pairs or () if "=" not in pair]:
         raise RushError(f"--set takes NAME=VALUE, not {bare[0]!r}")
     others = flags.rule_options(pairs)
@@ -56,9 +64,10 @@ def train(
     steps: Steps = None,
     minutes: Minutes = None,
     seed: Annotated[int | None, _setting("Seeds the weights, deals and moves.", "0")] = None,
-    network: Annotated[str | None, _setting("move-scorer or mlp.", "move-scorer")] = None,
+    network: Annotated[str | None, _setting(NETWORK_HELP, "move-scorer")] = None,
     width: Width = None,
     init: Init = None,
+    deals: Pool = None,
     device: Device = None,
     config: Config = None,
     settings: Settings = None,
@@ -86,6 +95,7 @@ def train(
         network=network,
         width=width,
         init=init,
+        deals=deals,
         device=device,
     )
     chosen = merged(*layers)

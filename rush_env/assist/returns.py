@@ -1,0 +1,264 @@
+"""Going back: which earlier decisions are offered, and the features that remember earlier play."""
+
+from rush_env.assist.episode import MAX_DECISIONS, MAX_RETURNS, MAX_VISITS, Episode
+from rush_env.assist.features import describe_change
+from rush_env.assist.layout import (
+    CLOSURE,
+    CLOSURE_WIDTH,
+    LONG_MOVE_WIDTH,
+    MOVE_MEMORY,
+    MOVE_WIDTH,
+    TABLE_MEMORY,
+    TABLE_WIDTH,
+    Row,
+    Workspace,
+)
+from rush_env.assist.lookahead import run_rounds, write_closure
+from rush_env.engine.bits import count
+from rush_env.engine.cardsets import at_home, column_ends, in_game
+from rush_env.engine.history import action_of, pop
+from rush_env.engine.jit import inlined, kernel
+from rush_env.engine.moves import find_moves
+from rush_env.engine.scoring import foundation_cards, score
+from rush_env.engine.state import TALON, History, Table, Tables
+from rush_env.engine.step import revert
+from rush_env.engine.talon import in_talon
+from rush_env.moves import DRAW, UNDO, action_for, card_of
+
+_DEAD = 1000  # worse than the count of any live position
+
+
+@inlined
+def _depth(table: Table) -> int:
+    """The plain steps that stand: an undo is a step, and takes one back."""
+    return int(table.steps - 2 * table.undos)
+
+
+@inlined
+def _capped(amount: int, most: int) -> int:
+    return min(max(amount, 0), most)
+
+
+@kernel
+def _key(table: Table) -> int:
+    """A hash of what can be seen of a position."""
+    key = table.waste
+    for cards in (table.face_up, at_home(table), column_ends(table)[0]):
+        key = (key ^ key >> 29 ^ cards) * 0x2545F4914F6CDD1D
+    return int(key)
+
+
+@kernel
+def _visits_of(table: Table, episode: Episode) -> int:
+    key, visits = _key(table), 0
+    for index in range(min(episode.visits, MAX_VISITS)):
+        visits += episode.visited[index] == key
+    return visits
+
+
+@inlined
+def _is_on_the_line(table: Table, episode: Episode) -> bool:
+    """Whether the present decision is the last one kept, as it is after going back."""
+    return bool(episode.decisions and episode.depths[episode.decisions - 1] == _depth(table))
+
+
+@kernel
+def forget(table: Table, episode: Episode) -> None:
+    episode.decisions = episode.returns = episode.visits = 0
+    episode.seen, episode.best_score, episode.just_returned = table.seen, score(table), False
+    for action in range(DRAW):
+        episode.undone[action] = 0
+
+
+@kernel
+def note_decision(table: Table, episode: Episode) -> bool:
+    """Call it before a card move is played. Returns whether the decision is kept to go back to."""
+    episode.seen, episode.just_returned = table.seen, False
+    if _is_on_the_line(table, episode):
+        return True
+    choices, top = 0, episode.decisions
+    for slot in range(episode.listed):
+        choices += episode.actions[slot] < DRAW
+    if choices < 2 or top == MAX_DECISIONS:
+        return False
+    episode.depths[top], episode.choices[top], episode.tried[top] = _depth(table), choices, 0
+    episode.decisions += 1
+    return True
+
+
+@kernel
+def note_move(table: Table, episode: Episode, is_kept: bool) -> None:
+    """And this after it, with what that returned."""
+    if is_kept and not _visits_of(table, episode):
+        top = episode.decisions - 1
+        episode.tried[top] = min(episode.tried[top] + 1, episode.choices[top])
+    episode.visited[episode.visits % MAX_VISITS] = _key(table)
+    episode.visits += 1
+
+
+@kernel
+def note_return(table: Table, episode: Episode, target: int) -> None:
+    """Call it before the undos."""
+    episode.decisions, episode.returns = target + 1, episode.returns + 1
+    episode.seen, episode.just_returned = table.seen, True
+    episode.best_score = max(episode.best_score, score(table))
+
+
+@inlined
+def note_undo(table: Table, episode: Episode) -> None:
+    """And this before each of them."""
+    action = action_of(table.last_step)
+    if action < DRAW:
+        episode.undone[action] = min(episode.undone[action] + 1, 3)
+
+
+@kernel
+def _rewind(table: Table, history: History, depth: int) -> None:
+    """Take a scratch table back to a depth. What it has seen stays seen."""
+    while _depth(table) > depth:
+        revert(table, pop(table, history))
+        table.steps -= 1
+    find_moves(table)
+
+
+@kernel
+def _cards_stuck(table: Table, work: Workspace) -> int:
+    """How far the closure stays from a clear table."""
+    row = work.move_row[MOVE_WIDTH:]
+    run_rounds(table, work)
+    write_closure(table, work, row)
+    if row[CLOSURE.dead]:
+        return _DEAD
+    in_columns = row[CLOSURE.stuck_known] + row[CLOSURE.stuck_unseen]
+    return int(in_columns + row[CLOSURE.stuck_talon] + row[CLOSURE.never_home])
+
+
+@kernel
+def _can_reach(table: Table, undos: int) -> bool:
+    """Whether the rules and the clock allow so many undos, and a move after them."""
+    in_time = not table.time_limit or undos * table.tap_ms + table.move_ms < table.ms_left
+    return bool(undos <= table.undo_depth and in_time)
+
+
+@kernel
+def find_returns(
+    scratch: Tables, history: History, episode: Episode, work: Workspace, may_end: bool
+) -> tuple[int, int, int, int]:
+    """The decisions that `scratch[0]` may go back to, latest first, with -1 for none.
+
+    Going back is offered after a new card was seen, when play is stuck, and after going back. A
+    decision is open if it has an untried move and is not dead with what is known now. Offered are
+    the latest open one, the latest with fewer cards stuck than that, the latest with the fewest,
+    and, unless play can simply go on, one about halfway from there to the start.
+    """
+    table, earlier = scratch[0], scratch[1]
+    latest = better = best = halfway = -1
+    if not episode.decisions or not table.undo_depth or episode.returns == MAX_RETURNS:
+        return latest, better, best, halfway
+    is_stuck = may_end or episode.just_returned or _cards_stuck(table, work) == _DEAD
+    if not is_stuck and table.seen == episode.seen:
+        return latest, better, best, halfway
+    scratch[1] = scratch[0]
+    fewest = _DEAD
+    for target in range(episode.decisions - 1, -1, -1):
+        undos = _depth(table) - episode.depths[target]
+        if not _can_reach(table, undos):
+            break
+        if not undos or episode.tried[target] == episode.choices[target]:
+            continue
+        _rewind(earlier, history, episode.depths[target])
+        stuck = _cards_stuck(earlier, work)
+        if stuck < fewest:
+            fewest, halfway = stuck, -1
+            if latest < 0:
+                latest = target
+            elif better < 0:
+                better = target
+            else:
+                best = target
+        elif is_stuck and stuck < _DEAD:
+            deepest = best if best >= 0 else better if better >= 0 else latest
+            if halfway < 0 or target >= deepest // 2:
+                halfway = target
+    return latest, better, best, halfway
+
+
+@kernel
+def add_return(table: Table, episode: Episode, target: int) -> None:
+    slot = episode.listed
+    episode.actions[slot], episode.targets[slot] = UNDO, target
+    episode.undos[slot] = _depth(table) - episode.depths[target]
+    episode.listed += 1
+
+
+@kernel
+def describe_memory(table: Table, history: History, episode: Episode, work: Workspace) -> None:
+    """Finish the table's row. `work` holds its rounds."""
+    row, at = work.table_row[:], TABLE_MEMORY
+    write_closure(table, work, row[TABLE_WIDTH:])
+    talon = in_talon(table, 0, table.sizes[TALON])
+    moves_left = table.ms_left // table.move_ms if table.time_limit else 1000
+    row[at.can_undo] = min(len(history) + 1, 32) // 2
+    row[at.spare_moves] = _capped((moves_left - 4 * table.ranks + foundation_cards(table)) // 4, 64)
+    row[at.unseen] = count(in_game(table) & ~table.seen)
+    row[at.known_face_down] = count(table.seen & ~(table.face_up | talon | at_home(table)))
+    row[at.decisions] = min(episode.decisions, 64)
+    row[at.returns] = min(episode.returns, 64)
+    row[at.just_returned] = episode.just_returned
+    is_kept = _is_on_the_line(table, episode)
+    row[at.tried_here] = min(episode.tried[episode.decisions - 1], 4) if is_kept else 0
+    row[at.behind_best] = _capped((episode.best_score - score(table)) // 10, 100)
+
+
+@kernel
+def _describe_closure(after: Table, work: Workspace, row: Row) -> None:
+    write_closure(after, work, row[MOVE_WIDTH:])
+    row[MOVE_MEMORY.leads_to_dead] = row[MOVE_WIDTH + CLOSURE.dead]
+    row[MOVE_MEMORY.leads_to_clear] = row[MOVE_WIDTH + CLOSURE.clears]
+    for fact in range(CLOSURE_WIDTH):
+        row[MOVE_WIDTH + fact] -= work.table_row[TABLE_WIDTH + fact]
+
+
+@kernel
+def describe_move_memory(scratch: Tables, episode: Episode, work: Workspace, action: int) -> None:
+    """Finish a move's row, right after `describe_move` has tried it out on `scratch[1]`."""
+    table, after, row, at = scratch[0], scratch[1], work.move_row[:], MOVE_MEMORY
+    for cell in range(MOVE_WIDTH, LONG_MOVE_WIDTH):
+        row[cell] = 0
+    if action >= DRAW:
+        return
+    _describe_closure(after, work, row)
+    card = card_of(action)
+    turned_up = after.face_up & ~table.face_up & ~(1 << card)
+    row[at.reveals_known] = turned_up & table.seen != 0
+    row[at.reveals_unseen] = turned_up & ~table.seen != 0
+    if not row[at.reveals_unseen]:
+        row[at.repeats] = min(_visits_of(after, episode), 3)
+    row[at.move_undone] = episode.undone[action]
+    for way in range(4):
+        row[at.card_undone] = min(row[at.card_undone] + episode.undone[action_for(card, way)], 3)
+    if table.face_up >> card & 1:
+        for index in range(table.face_down[table.pile_of[card]]):
+            row[at.unseen_below] += ~table.seen >> table.piles[table.pile_of[card], index] & 1
+
+
+@kernel
+def describe_return(
+    scratch: Tables, history: History, episode: Episode, work: Workspace, slot: int
+) -> None:
+    """Write the row of a slot that goes back: the earlier table, with what is known now."""
+    table, earlier, row, at = scratch[0], scratch[1], work.move_row[:], MOVE_MEMORY
+    target, undos = episode.targets[slot], episode.undos[slot]
+    for cell in range(LONG_MOVE_WIDTH):
+        row[cell] = 0
+    scratch[1] = scratch[0]
+    _rewind(earlier, history, episode.depths[target])
+    describe_change(earlier, work, work.table_row[:], row)
+    _describe_closure(earlier, work, row)
+    row[at.go_back] = 1
+    row[at.undos] = min((undos + 1) // 2, 100)
+    row[at.undo_seconds] = min(undos * table.tap_ms // 1000, 100) if table.time_limit else 0
+    row[at.points_undone] = _capped((score(table) - score(earlier)) // 10, 127)
+    row[at.decisions_back] = min(episode.decisions - target, 64)
+    row[at.untried] = min(episode.choices[target] - episode.tried[target], 8)
+    row[at.tried] = min(episode.tried[target], 4)

@@ -1,0 +1,200 @@
+"""One decision of the assisted game: play a slot and the forced moves, then list and describe."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rush_env.assist import returns
+from rush_env.assist.candidates import forced_move, list_candidates
+from rush_env.assist.episode import MAX_LOG, Episode
+from rush_env.assist.features import describe_move, describe_table
+from rush_env.assist.layout import Row, Workspace
+from rush_env.engine.batch import Results, Source, deal_next, report_standing, report_step
+from rush_env.engine.bits import holds_bytes
+from rush_env.engine.jit import kernel
+from rush_env.engine.moves import write_mask
+from rush_env.engine.observe import clock_share
+from rush_env.engine.scoring import score
+from rush_env.engine.state import PLAYING, TRUNCATED, History, Integers, Observation, Table, Tables
+from rush_env.engine.step import SIMULATED, play
+from rush_env.engine.talon import draws_before
+from rush_env.moves import DRAW, END, UNDO
+
+# In place of a slot: a game has just been set up; only its observation is wanted; or nothing is.
+BEGIN, OBSERVE, SKIP = -1, -2, -3
+
+
+class Cells(NamedTuple):
+    """How features become the observation: the table's first, and then those of one slot."""
+
+    columns: NDArray[np.uint16]  # where each is in its row
+    factors: NDArray[np.float32]  # a float is the count times this
+    lows: NDArray[np.int8]  # a byte is the count less this
+    table_width: int
+    go_back: bool
+
+
+@kernel
+def _play(table: Table, history: History, episode: Episode, action: int) -> None:
+    draws, reached = play(table, history, action, SIMULATED)
+    for step, times in ((DRAW, draws), (action, int(reached))):
+        last = episode.logged - 1
+        if last >= 0 and episode.log[last, 0] == step:
+            episode.log[last, 1] += times
+        elif times:
+            episode.log[last + 1, 0], episode.log[last + 1, 1] = step, times
+            episode.logged += 1
+
+
+@kernel
+def _play_slot(table: Table, history: History, episode: Episode, slot: int, go_back: bool) -> None:
+    action, target = np.int64(episode.actions[slot]), np.int64(episode.targets[slot])
+    is_noted = go_back and action < DRAW
+    is_kept = is_noted and returns.note_decision(table, episode)
+    if target >= 0:
+        returns.note_return(table, episode, target)
+    for _ in range(max(episode.undos[slot], 1)):
+        if table.outcome == PLAYING:
+            if target >= 0:
+                returns.note_undo(table, episode)
+            _play(table, history, episode, action)
+    if is_noted:
+        returns.note_move(table, episode, is_kept)
+
+
+@kernel
+def _shorten(table: Table, actions: Integers, listed: int, room: int) -> int:
+    """Drop the card moves that need the most draws, and of equals the last."""
+    while listed > room:
+        worst = most = 0
+        for index in range(listed):
+            draws = draws_before(table, actions[index])
+            if actions[index] < DRAW and draws >= most:
+                worst, most = index, draws
+        listed -= 1
+        for index in range(worst, listed):
+            actions[index] = actions[index + 1]
+    return listed
+
+
+@kernel
+def _list_slots(
+    scratch: Tables, history: History, episode: Episode, work: Workspace, slots: int, go_back: bool
+) -> None:
+    table, actions = scratch[0], work.actions[:]
+    if table.outcome == TRUNCATED:  # a learner values this position as if the game went on
+        table.outcome = PLAYING
+    write_mask(table, work.mask)
+    listed = list_candidates(table, work.mask[:], actions)
+    targets = -1, -1, -1, -1
+    if go_back and table.outcome == PLAYING and forced_move(table, work.mask[:]) < 0:
+        targets = returns.find_returns(scratch, history, episode, work, actions[listed - 1] == END)
+    for target in targets:
+        slots -= target >= 0
+    episode.listed = _shorten(table, actions, listed, slots)
+    for slot in range(episode.listed):
+        episode.actions[slot], episode.targets[slot], episode.undos[slot] = actions[slot], -1, 0
+    for target in targets:
+        if target >= 0:
+            returns.add_return(table, episode, target)
+
+
+@kernel
+def _would_end(scratch: Tables, history: History, action: int) -> bool:
+    """Try a move on a scratch table. An undo only reads the history; other moves get none."""
+    play(scratch[0], history[: len(history) if action == UNDO else 0], action, SIMULATED)
+    return bool(scratch[0].outcome != PLAYING)
+
+
+@kernel
+def _write(obs: Observation, at: int, row: Row, cells: Cells, start: int, stop: int) -> None:
+    for cell in range(np.uint64(start), np.uint64(stop)):
+        count, place = row[cells.columns[cell]], np.uint64(at - start) + cell
+        obs[place] = count - cells.lows[cell] if holds_bytes(obs) else count * cells.factors[cell]
+
+
+@kernel
+def _observe(
+    scratch: Tables,
+    history: History,
+    episode: Episode,
+    work: Workspace,
+    cells: Cells,
+    obs: Observation,
+) -> None:
+    table_row, row, first = work.table_row[:], work.move_row[:], cells.table_width
+    width = len(cells.columns) - first + 1  # a slot's last cell says whether it is spare
+    describe_table(scratch[0], work, np.float64(clock_share(scratch[0])), table_row)
+    if cells.go_back:
+        returns.describe_memory(scratch[0], history, episode, work)
+    _write(obs, np.int64(0), table_row, cells, np.int64(0), first)
+    for slot in range(episode.listed):
+        action = np.int64(episode.actions[slot])
+        if episode.targets[slot] >= 0:
+            returns.describe_return(scratch, history, episode, work, slot)
+        else:
+            describe_move(scratch, work, action, table_row, row)
+            if cells.go_back:
+                returns.describe_move_memory(scratch, episode, work, action)
+        _write(obs, first + slot * width, row, cells, first, len(cells.columns))
+        obs[first + (slot + 1) * width - 1] = 0
+    period = episode.listed * width
+    for start in range(first + period, len(obs), width):
+        spare, source = obs[start : start + width], obs[start - period :]
+        for cell in range(len(spare)):
+            spare[cell] = source[cell]
+        spare[width - 1] = 1
+
+
+@kernel
+def step_all(
+    tables: Tables,
+    history: History,
+    source: Source,
+    actions: Integers,
+    results: Results,
+    start: int,
+    stop: int,
+    episodes: NDArray[np.void],
+    cells: Cells,
+    scratch: Tables,
+    works: Workspace,
+) -> None:
+    """Step games `start` to `stop`. One that is over is dealt anew, and its action ignored.
+
+    A new game stops short of a forced move that would end it, so that it has at least one step.
+    """
+    work, slots = works[0], results.masks.shape[1]
+    for game in range(start, stop):
+        table, episode, action = tables[game], episodes[game], actions[game]
+        if action == SKIP:
+            continue
+        is_step = action >= 0
+        if is_step and table.outcome != PLAYING:
+            deal_next(table, source, game)
+            action = BEGIN
+        if action != OBSERVE:
+            episode.logged = 0
+        if action == BEGIN:
+            episode.rewarded = score(table)
+            returns.forget(table, episode)
+        elif action != OBSERVE:
+            _play_slot(table, history[game], episode, action % episode.listed, cells.go_back)
+        while action != OBSERVE:
+            scratch[0] = tables[game]
+            _list_slots(scratch, history[game], episode, work, slots, cells.go_back)
+            if episode.listed > 1 or table.outcome != PLAYING or episode.logged > MAX_LOG - 3:
+                break
+            if action == BEGIN and _would_end(scratch, history[game], work.actions[0]):
+                break
+            _play(table, history[game], episode, work.actions[0])
+        if is_step:
+            reward = 0 if action == BEGIN else score(table) - episode.rewarded
+            episode.rewarded += reward
+            report_step(table, results, game, reward, np.bool_(False))
+        scratch[0] = tables[game]
+        _observe(scratch, history[game], episode, work, cells, results.obs[game])
+        for slot in range(slots):
+            results.masks[game, slot] = slot < episode.listed
+        report_standing(table, results, game)
