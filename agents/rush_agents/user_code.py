@@ -86,7 +86,8 @@ def sources_of(name: str, folder: Path | None = None) -> dict[str, Source]:
             continue
         if "." in one:
             wanted.append((one.rpartition(".")[0], is_late))
-        file = _file_in(folder, one) or (is_own(one, sys.modules.get(one)) and _file_of(one))
+        elsewhere = _file_of(one) if is_own(one, sys.modules.get(one)) else None
+        file = _file_in(folder, one) or elsewhere
         if file and (tree := _parsed(file)):
             found[one] = Source(file, ast.dump(tree), is_late)
             package = one if file.stem == "__init__" else one.rpartition(".")[0]

@@ -143,7 +143,7 @@ def damage(value, rng):
         value[key] = rng.choice([*ODD, [value[key]], rng.choice(list(value))])
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_damaged_report_is_refused_or_can_be_used(folder, version):
     """Set RUSH_FUZZ to a number of rounds for a longer run."""
     text, rng, refused = (
@@ -151,7 +151,7 @@ def test_a_damaged_report_is_refused_or_can_be_used(folder, version):
         random.Random(0),
         0,
     )
-    rounds = int(os.environ.get("RUSH_FUZZ", 80))
+    rounds = int(os.environ.get("RUSH_FUZZ", 40))
     for _ in range(rounds):
         data = json.loads(text)
         damage(data["results"], rng)

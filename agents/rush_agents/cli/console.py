@@ -1,12 +1,25 @@
 """What commands show: results on stdout; notes and progress on stderr."""
 
 import contextlib
+import datetime
 import io
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 10, 30
+# What each package's kernels are for, and about how many seconds they take to compile.
+_PARTS = {
+    "rush_agents.baselines": ("the tips agent", 10),
+    "rush_agents.network": ("the networks", 2),
+    "rush_agents.search": ("the searching agents", 30),
+    "rush_env.assist": ("the assisted game", 15),
+    "rush_env.solver": ("the solver", 10),
+    "rush_env.engine": ("the game's rules", 10),
+}
 
 
 def note(text: str) -> None:
@@ -64,11 +77,14 @@ def _blaming_stdout() -> Iterator[None]:
 
 @contextlib.contextmanager
 def progress_bar(description: str) -> Iterator[Callable[..., None]]:
-    """Yield `update(done, total, detail="")`. The bar shows on a terminal only."""
+    """Yield `update(done, total, detail="")`. Without a terminal it prints plain lines."""
     from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True)
+    if not console.is_interactive:
+        yield _Lines(description)
+        return
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -77,7 +93,6 @@ def progress_bar(description: str) -> Iterator[Callable[..., None]]:
         progress.TextColumn("{task.fields[detail]}", markup=False),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(description, total=None, detail="")
         yield lambda done, total, detail="": bar.update(
@@ -85,17 +100,55 @@ def progress_bar(description: str) -> Iterator[Callable[..., None]]:
         )
 
 
-class _SayOnce(logging.Handler):
-    said = False
+class _Lines:
+    """Progress for a log: a line soon after the start, and then one every so often."""
+
+    def __init__(self, description: str) -> None:
+        self._description = description
+        self._due = time.monotonic() + _FIRST_LINE_SECONDS
+        self._first: tuple[float, float] | None = None
+
+    def __call__(self, done: float, total: float, detail: str = "") -> None:
+        now = time.monotonic()
+        self._first = began, done_before = self._first or (now, done)  # a resumed run has a start
+        if now < self._due or not total:
+            return
+        self._due = now + _LINE_SECONDS
+        line = f"{self._description}: {int(100 * done / total)}%"
+        if done_before < done < total:
+            seconds = (now - began) * (total - done) / (done - done_before)
+            line += f", about {datetime.timedelta(seconds=round(seconds))} left"
+        note(f"{line}; {detail}" if detail else line)
+
+
+class _SayWhatCompiles(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self.said:
-            self.said = True
-            note("Compiling kernels. This happens once, and takes up to a minute.")
+        part, seconds = _part_of(record.getMessage().split()[-1])
+        if part not in self._said:
+            self._said.add(part)
+            note(f"Compiling {part}: about {seconds} s, and only this once.")
 
 
-def announce_compiling() -> None:
+def _part_of(kernel: str) -> tuple[str, int]:
+    """The part with a kernel of this name."""
+    for package, part in _PARTS.items():
+        modules = (
+            module for name, module in sys.modules.copy().items() if name.startswith(package)
+        )
+        if any(
+            getattr(vars(module).get(kernel), "__module__", "").startswith(package)
+            for module in modules
+        ):
+            return part
+    return "kernels", 10
+
+
+def announce_compiling(wanted: bool = True) -> None:
     logger = logging.getLogger("rush_env.compile")
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    logger.handlers = [_SayOnce()]
+    logger.handlers = [_SayWhatCompiles() if wanted else logging.NullHandler()]

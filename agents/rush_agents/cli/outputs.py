@@ -33,9 +33,10 @@ def rescue(report: "Report") -> Path | None:
 
     taken = [file.stem for file in Path().glob("unfinished*.json")]
     name = f"{distinct('unfinished', taken, '-')}.json"
-    for folder in (Path, lambda: Path(tempfile.mkdtemp(prefix="rush-"))):
+    for is_here in (True, False):
         with contextlib.suppress(OSError):
-            report.save(path := folder() / name)
+            path = Path("" if is_here else tempfile.mkdtemp(prefix="rush-"), name)
+            report.save(path)
             return path
     return None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import rush_env
 from rush_agents.agent import Agent, track_of
+from rush_agents.evaluation.entrants import Entrant
 from rush_agents.evaluation.fingerprint import fingerprint
 from rush_agents.evaluation.play import AgentSpec, BatchResult
 from rush_agents.evaluation.result import Result
@@ -25,8 +26,8 @@ _LARGEST_BATCH = 256
 
 
 class AgentRun:
-    def __init__(self, name: str, agent: Agent, spec: AgentSpec, seed: int) -> None:
-        self.name, self.spec, self.seed = name, spec, seed
+    def __init__(self, entrant: Entrant, agent: Agent, spec: AgentSpec, seed: int) -> None:
+        self.name, self.method, self.spec, self.seed = entrant.name, entrant.method, spec, seed
         self.options = Options.of(agent.mode, **agent.env_options)
         self.track = track_of(agent.track, self.options)
         self.trained_mode = agent.trained_mode if agent.trained_mode in MODES else None
@@ -99,6 +100,7 @@ class AgentRun:
             self.track,
             self.trained_mode,
             self.fingerprint,
+            self.method,
         )
 
 

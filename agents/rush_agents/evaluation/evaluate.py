@@ -5,8 +5,7 @@ import itertools
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -15,8 +14,8 @@ from rush_agents import registry
 from rush_agents.agent import Agent
 from rush_agents.evaluation.agent_run import AgentRun
 from rush_agents.evaluation.deals import Deals, chosen_deals
+from rush_agents.evaluation.entrants import Entrant, entrants, input_files
 from rush_agents.evaluation.play import AgentSpec, BatchPlayer, GameBatch
-from rush_agents.evaluation.replays import distinct
 from rush_agents.evaluation.report import Report
 from rush_agents.evaluation.report_file import IF_CHANGED, ReportFile
 from rush_agents.evaluation.result import Result
@@ -55,10 +54,12 @@ def evaluate(
 ) -> Report:
     """Play each deal once with each agent, under the rule `options`.
 
-    `agents` is anything that `load` takes, a list of such, or a dict of them by name. `mode` is a
-    mode, a list of them or `"all"`; by default the one that the agents were loaded for, or draw3.
-    `deals` is how many to take from the start of `split`, a split's name, a deal file or a
-    sequence of deals. The results do not depend on `workers` or `ray`.
+    `agents` is anything that `load` takes, a list of such, or a dict of them by name. A sweep's
+    folder, or a list of runs as a value of the dict, is scored over its training seeds too.
+
+    `mode` is a mode, a list of them or `"all"`; by default the one that the agents were loaded for,
+    or draw3. `deals` is how many to take from the start of `split`, a split's name, a deal file or
+    a sequence of deals. The results do not depend on `workers` or `ray`.
 
     `out` is a file for the report, written every 30 seconds and however the run ends; a finished
     report stays there until the new one is complete. With `resume`, the games already in it are
@@ -78,16 +79,17 @@ def evaluate(
         raise RushError("resuming needs the file that the report is written to")
     if isinstance(deals, Iterator):
         deals = list(deals)
-    sources = _named(agents)
+    everyone = entrants(agents)
     runs: list[AgentRun] = []
-    for one in _modes(mode, sources.values()):
-        rivals = [_agent_run(name, source, one, options, seed) for name, source in sources.items()]
+    for one in _modes(mode, [entrant.source for entrant in everyone]):
+        rivals = [_agent_run(entrant, one, options, seed) for entrant in everyone]
+        _check_methods(rivals)
         winnable_only = any(run.options.winnable_only for run in rivals)
         chosen = chosen_deals(deals, split, one, winnable_only)
         for run in rivals:
             run.expect(chosen)
         runs += rivals
-    file = None if out is None else ReportFile(out, [deals, *input_files(sources)])
+    file = None if out is None else ReportFile(out, [deals, *input_files(everyone)])
     if file and resume:
         file.resume(runs, if_changed)
     with sigterm_as_interrupt():
@@ -96,11 +98,6 @@ def evaluate(
         if result.errors:
             warnings.warn(failure_summary(result), AgentFailedWarning, stacklevel=2)
     return report
-
-
-def input_files(agents: Any) -> list[Path]:
-    """The files that `agents` are read from."""
-    return [file for source in _named(agents).values() for file in registry.input_files(source)]
 
 
 def failure_summary(result: Result) -> str:
@@ -112,18 +109,16 @@ def failure_summary(result: Result) -> str:
     )
 
 
-def _named(agents: Any) -> dict[str, Any]:
-    if isinstance(agents, Mapping):
-        pairs = [(str(name), source) for name, source in agents.items()]
-    else:
-        sources = agents if isinstance(agents, list | tuple | Iterator) else [agents]
-        pairs = [(registry.name_of(source), source) for source in sources]
-    named: dict[str, Any] = {}
-    for name, source in pairs:
-        named[distinct(name.encode(errors="replace").decode(), list(named))] = source
-    if not named:
-        raise RushError("there is no agent to evaluate")
-    return named
+def _check_methods(rivals: list[AgentRun]) -> None:
+    firsts: dict[str, AgentRun] = {}
+    for run in rivals:
+        first = firsts.setdefault(run.method, run) if run.method else run
+        for what in ("options", "track", "trained_mode"):
+            if getattr(run, what) != getattr(first, what):
+                raise RushError(
+                    f"{first.name} and {run.name} differ in their {what.replace('_', ' ')}, "
+                    f"so they are not seeds of one method, {run.method}"
+                )
 
 
 def _modes(mode: str | Sequence[str] | None, sources: Iterable[Any]) -> list[str]:
@@ -138,15 +133,16 @@ def _modes(mode: str | Sequence[str] | None, sources: Iterable[Any]) -> list[str
     return list(dict.fromkeys(get_mode(name).name for name in names))
 
 
-def _agent_run(name: str, source: Any, mode: str, options: dict[str, Any], seed: int) -> AgentRun:
+def _agent_run(entrant: Entrant, mode: str, options: dict[str, Any], seed: int) -> AgentRun:
     """Workers get weights as they are now, and make for themselves what a class makes."""
+    source = entrant.source
     agent = registry.load(source, mode, **options)
     is_text = isinstance(source, str | os.PathLike)
     if is_text and source not in registry.SHIPPED:
         source = agent if os.path.exists(source) else registry.resolve(source)
     elif not is_text and not callable(source):
         source = agent
-    return AgentRun(name, agent, AgentSpec(source, mode, options), seed)
+    return AgentRun(entrant, agent, AgentSpec(source, mode, options), seed)
 
 
 def _compile_engine() -> None:

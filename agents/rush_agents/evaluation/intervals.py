@@ -18,9 +18,15 @@ class Estimate(NamedTuple):
 
 def rate(hits: NDArray[np.bool_]) -> Estimate:
     """A share with Wilson's interval."""
-    test = stats.binomtest(int(hits.sum()), len(hits))
-    low, high = test.proportion_ci(method="wilson")
-    return Estimate(float(hits.mean()), float(low), float(high))
+    return Estimate(float(hits.mean()), *wilson(float(hits.mean()), len(hits)))
+
+
+def wilson(share: float, size: int) -> tuple[float, float]:
+    """SciPy's takes only a whole number of hits, which a mean over runs is not."""
+    weight = float(stats.norm.ppf(0.975)) ** 2 / size
+    half = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    low, high = ((share + weight / 2 + sign * half) / (1 + weight) for sign in (-1, 1))
+    return (low if share else 0.0), (high if share < 1 else 1.0)
 
 
 def mean(values: NDArray[Any]) -> Estimate:

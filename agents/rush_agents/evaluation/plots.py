@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from rush_agents.evaluation.intervals import Estimate
+from rush_agents.evaluation.methods import Method
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.standings import Standing, standings
 
@@ -26,38 +27,44 @@ class _Page(Figure):
 
 def figure(results: Sequence[Result]) -> Figure:
     groups = standings(results)
-    heights = [2.1 + 0.32 * len(group.results) for group in groups]
+    heights = [2.1 + 0.32 * len(group.methods) for group in groups]
     page = _Page(figsize=(12, sum(heights)), layout="constrained")
-    names = dict.fromkeys(result.agent for result in results)
+    names = dict.fromkeys(result.method or result.agent for result in results)
     colours = {name: colormaps["tab10"](index % 10) for index, name in enumerate(names)}
     rows = page.subfigures(len(groups), squeeze=False, height_ratios=heights)[:, 0]
     for row, group in zip(rows, groups, strict=True):
         row.suptitle(f"{group.title}\n{group.rules}", x=0.01, ha="left", fontweight="bold")
-        _draw(row.subplots(1, 3), group, [colours[result.agent] for result in group.ranked])
+        _draw(row.subplots(1, 3), group, [colours[method.name] for method in group.methods])
     return page
 
 
 def _draw(panels: Sequence[Axes], standing: Standing, colours: list[Any]) -> None:
-    ranked, (cleared, score, spread) = standing.ranked, panels
-    hatches = ["//" if standing.own_marks(result) else "" for result in ranked]
-    _bars(cleared, (result.clear_rate for result in ranked), colours, hatches, ".1%")
-    _bars(score, (result.mean_score for result in ranked), colours, hatches, "z,.0f")
-    labels = [textwrap.fill(standing.label(result), 36) for result in ranked]
+    """A bar for each method, and a curve for each of its runs."""
+    ranked, (cleared, score, spread) = standing.methods, panels
+    hatches = ["//" if standing.own_marks(method.runs[0]) else "" for method in ranked]
+    _bars(cleared, (method.clear_rate for method in ranked), colours, hatches, ".1%")
+    _bars(score, (method.mean_score for method in ranked), colours, hatches, "z,.0f")
+    labels = [textwrap.fill(standing.label(method), 36) for method in ranked]
     cleared.set_yticks(range(len(ranked)), labels, parse_math=False, fontweight="bold")
     for label, colour in zip(cleared.get_yticklabels(), colours, strict=True):
         label.set_color(colour)  # the names are the legend of the curves too
     cleared.set(xlabel="cleared, with 95% interval", xlim=(0, 1.2), xticks=np.linspace(0, 1, 5))
     score.set(xlabel="mean score, with 95% interval", yticks=[])
     tracks = score.secondary_yaxis("left")
-    tracks.set_yticks(range(len(ranked)), [result.track for result in ranked])
-    for result, colour, hatch in zip(ranked, colours, hatches, strict=True):
+    tracks.set_yticks(range(len(ranked)), [_track_and_runs(method) for method in ranked])
+    for method, colour, hatch in zip(ranked, colours, hatches, strict=True):
         style = "--" if hatch else "-"
-        spread.ecdf(result.games["score"], complementary=True, color=colour, linestyle=style)
+        for run in method.runs:
+            spread.ecdf(run.games["score"], complementary=True, color=colour, linestyle=style)
     spread.set(xlabel="score", ylabel="games that reach it", ylim=(0, 1.02))
     for axis in (cleared.xaxis, spread.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
+
+
+def _track_and_runs(method: Method) -> str:
+    return f"{method.track}\n{len(method.runs)} runs" if len(method.runs) > 1 else method.track
 
 
 def _bars(

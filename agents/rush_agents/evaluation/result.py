@@ -98,7 +98,11 @@ class Result:
         return Replay.of(self.game(index), self.agent, f"failed: {error}" if error else "")
 
     def renamed(self, agent: str) -> "Result":
-        return self if agent == self.agent else dataclasses.replace(self, agent=agent)
+        """Under the name `agent`. Its method gets the same ending, so that no run counts twice."""
+        if agent == self.agent:
+            return self
+        method = self.method and self.method + agent.removeprefix(self.agent)
+        return dataclasses.replace(self, agent=agent, method=method)
 
     def __repr__(self) -> str:
         return (

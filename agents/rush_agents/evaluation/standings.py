@@ -1,14 +1,18 @@
 """Which results may be ranked together, in what order and under what names."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from rush_agents.agent import ASSISTED, OPEN, SEES_ALL, UNASSISTED
+from rush_agents.evaluation.methods import Method, MethodDifference, methods_of
 from rush_agents.evaluation.result import SEES_HIDDEN_CARDS, Difference, Result, difference
 from rush_env.fronts.games import Deal
 from rush_env.fronts.rules import MODES, SPLITS, Options, get_mode
 
+_Entry = TypeVar("_Entry")
 _ALL_PAIRS_UP_TO = 6
 _TRACK_ORDER = (OPEN, ASSISTED, UNASSISTED, SEES_ALL)
 
@@ -29,29 +33,45 @@ class Standing:
         shared = self.shared_rules
         return [mark for mark in result.marks if mark not in shared]
 
-    def label(self, result: Result) -> str:
-        failed = [f"{len(result.errors):,} failed"] if result.errors else []
-        moved = result.trained_mode not in (None, result.mode)
-        trained = [f"trained in {result.trained_mode}"] if moved else []
-        marks = ", ".join(self.own_marks(result) + trained + failed)
-        name = "".join(letter if letter.isprintable() else "?" for letter in result.agent)
-        return f"{name} ({marks})" if marks else name
+    def label(self, entry: Result | Method) -> str:
+        """A result's or a method's name, with all that a reader must know beside it."""
+        runs, name = (
+            (entry.runs, entry.name) if isinstance(entry, Method) else ([entry], entry.agent)
+        )
+        first, failures = runs[0], sum(len(run.errors) for run in runs)
+        marks = self.own_marks(first)
+        if first.trained_mode not in (None, first.mode):
+            marks.append(f"trained in {first.trained_mode}")
+        if failures:
+            marks.append(f"{failures:,} failed")
+        name = "".join(letter if letter.isprintable() else "?" for letter in name)
+        return f"{name} ({', '.join(marks)})" if marks else name
+
+    def _rank(self, runs: list[Result]) -> tuple[list[str], int, float]:
+        score = sum(run.mean_score.value for run in runs) / len(runs)
+        return self.own_marks(runs[0]), _TRACK_ORDER.index(runs[0].track), -score
 
     @property
     def ranked(self) -> list[Result]:
         """By track and then mean score, those that play another game last."""
-        return sorted(
-            self.results,
-            key=lambda r: (self.own_marks(r), _TRACK_ORDER.index(r.track), -r.mean_score.value),
-        )
+        return sorted(self.results, key=lambda result: self._rank([result]))
 
     @property
     def pairs(self) -> list[tuple[Result, Result, Difference]]:
-        """Every two agents; of many, only neighbours in rank."""
-        ranked = self.ranked
-        few = len(ranked) <= _ALL_PAIRS_UP_TO
-        pairs = itertools.combinations(ranked, 2) if few else itertools.pairwise(ranked)
-        return [(first, second, difference(first, second)) for first, second in pairs]
+        return [(first, second, difference(first, second)) for first, second in _pairs(self.ranked)]
+
+    @functools.cached_property
+    def methods(self) -> list[Method]:
+        """Ranked as results are."""
+        return sorted(methods_of(self.results), key=lambda method: self._rank(method.runs))
+
+    @property
+    def has_seeds(self) -> bool:
+        return any(len(method.runs) > 1 for method in self.methods)
+
+    @property
+    def method_pairs(self) -> list[tuple[Method, Method, MethodDifference]]:
+        return [(first, second, first.minus(second)) for first, second in _pairs(self.methods)]
 
     @property
     def title(self) -> str:
@@ -83,6 +103,12 @@ def standings(results: Iterable[Result]) -> list[Standing]:
     for result in sorted(results, key=lambda result: MODES.index(result.mode)):
         groups.setdefault((result.mode, frozenset(result.deals)), []).append(result)
     return [Standing(group) for group in groups.values()]
+
+
+def _pairs(ranked: list[_Entry]) -> Iterable[tuple[_Entry, _Entry]]:
+    """Every two; of many, only neighbours in rank."""
+    few = len(ranked) <= _ALL_PAIRS_UP_TO
+    return itertools.combinations(ranked, 2) if few else itertools.pairwise(ranked)
 
 
 def _split_of(deals: list[int | Deal]) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 
 from rush_agents.agent import ASSISTED, OPEN, UNASSISTED, track_of
 from rush_agents.evaluation.deals import plainest
+from rush_agents.evaluation.methods import Method
 from rush_agents.evaluation.result import Difference, Result
 from rush_agents.evaluation.rows import FAILED, ROW
+from rush_agents.evaluation.standings import standings
 from rush_env.errors import RushError
 from rush_env.files import PathLike, read_versioned, write_text
 from rush_env.fronts.engine import OUTCOMES
@@ -30,13 +32,23 @@ def write_report(
     path: PathLike, results: Sequence[Result], differences: Iterable[Difference], actions: bool
 ) -> None:
     """Summaries and differences are there for other readers; loading works them out anew."""
+    is_finished = all(len(result.deals) == result.asked for result in results)
+    seeded = [one for one in standings(results) if is_finished and one.has_seeds]
     data = {
         "format": FORMAT,
         "version": VERSION,
         "results": [_written(result, actions) for result in results],
         "differences": list(differences),
+        "methods": [_summary(method) for one in seeded for method in one.methods],
+        "method_differences": [gap for one in seeded for *_, gap in one.method_pairs],
     }
     write_text(path, _laid_out(_plain(data), "") + "\n")
+
+
+def _summary(method: Method) -> dict[str, Any]:
+    figures = ("name", "mode", "track", "clear_rate", "mean_score", "iqm_score")
+    runs = [run.agent for run in method.runs]
+    return {name: getattr(method, name) for name in figures} | {"runs": runs}
 
 
 def _written(result: Result, actions: bool) -> dict[str, Any]:
@@ -160,7 +172,7 @@ def _column(columns: dict[str, Any], name: str, size: int) -> list[Any]:
     kind = ROW[name].kind if name in _COLUMNS else "U"
     allowed = {"i": (int,), "f": (int, float, type(None)), "U": (str,)}[kind]
     for value in values:
-        if type(value) not in allowed:
+        if type(value) not in allowed or value in (math.inf, -math.inf):
             raise RushError(f"{name!r} cannot hold {value!r:.40}")
     return values
 

@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from rush_agents.evaluation.report import Report
 
 _INTERRUPTED = 130
+_SEEDS_HELP = "A sweep's folder, NAME=RUN,RUN or NAME=PATTERN is scored over its seeds too."
 
 
 def eval(
     agents: Annotated[
         list[str],
-        typer.Argument(metavar="AGENT...", help=games.AGENT_HELP),
+        typer.Argument(metavar="AGENT...", help=f"{games.AGENT_HELP} {_SEEDS_HELP}"),
     ],
     mode: flags.Modes = "draw3",
     deals: games.DealChoice = "1000",
@@ -31,6 +32,8 @@ def eval(
     seed: games.Seed = 0,
     json: Annotated[Path | None, typer.Option(help="Write the whole report here.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each game here.")] = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write Markdown tables here.")] = None,
+    latex: Annotated[Path | None, typer.Option(help="Write LaTeX tables here.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a .png, .svg or .pdf here.")] = None,
     replays: Annotated[Path | None, typer.Option(help="Write replays into this folder.")] = None,
     which: Annotated[
@@ -53,23 +56,27 @@ def eval(
     ray: flags.RayAddress = None,
 ) -> None:
     """Score agents on the same deals, and compare them."""
-    from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate, input_files
+    from rush_agents.evaluation.entrants import entrants, input_files
+    from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate
     from rush_agents.evaluation.report import Report, check_plot_path
     from rush_env import RushError
-    from rush_env.files import check_outputs, descriptor_of, is_stream
+    from rush_env.files import check_outputs, descriptor_of, is_stream, write_text
 
     options = games.checked_options(option, classic)
     if resume and not json:
         raise RushError("--resume needs the --json file to go on from")
-    _check_replays(replays, which, count, len(agents))
+    everyone = entrants(agents)
+    _check_replays(replays, which, count, len(everyone))
     if plot:
         check_plot_path(plot)
     files: list[tuple[Path | None, Callable[[Report, Path], None]]] = [
         (csv, Report.save_csv),
+        (markdown, lambda report, path: write_text(path, report.to_markdown())),
+        (latex, lambda report, path: write_text(path, report.to_latex())),
         (plot, Report.save_plot),
     ]
     paths = [json, *(path for path, _ in files)]
-    check_outputs(paths, [deals, *input_files(agents)])
+    check_outputs(paths, [deals, *input_files(everyone)])
     stopped: BaseException | None = None
     try:
         with progress_bar("playing") as update, warnings.catch_warnings():

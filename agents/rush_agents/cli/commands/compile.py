@@ -1,0 +1,86 @@
+"""`rush compile`."""
+
+import importlib.util
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+_STEPS = 3
+_DEALS = 4  # enough that the searching agents meet each kind of trouble
+
+
+def compile() -> None:
+    """Compile every kernel now, for an image or a cluster."""
+    from rush_agents.cli.console import announce_compiling
+
+    folder = _cache_folder()
+    announce_compiling(False)
+    print(f"Compiling into {folder}. From nothing this takes a minute or two.", flush=True)
+    for name, use in _parts():
+        start = time.monotonic()
+        use()
+        print(f"{name}: {time.monotonic() - start:.1f} s", flush=True)
+
+
+def _cache_folder() -> Path:
+    from rush_env import RushError
+    from rush_env.fronts import engine
+
+    kernel: Any = engine.play
+    path = kernel.stats.cache_path if hasattr(kernel, "stats") else None
+    if path is None:
+        raise RushError("nothing compiled could be kept: set NUMBA_CACHE_DIR to a writable folder")
+    return Path(path).parent
+
+
+def _parts() -> Iterator[tuple[str, Callable[[], object]]]:
+    from rush_agents.registry import SHIPPED
+
+    yield "the game", _use_game
+    yield "the environments", _use_environments
+    yield "the solver", _use_solver
+    for name in SHIPPED:
+        yield name, partial(_use_agent, name)
+
+
+def _use_game() -> None:
+    from rush_env import UNDO, Game
+
+    game = Game(0)
+    game.play(game.legal_moves()[0])
+    game.play(UNDO)
+    str(Game.from_observation(game.observation(), 0))
+
+
+def _use_environments(**options: Any) -> None:
+    import gymnasium as gym
+
+    import rush_env
+
+    env = gym.make(rush_env.env_id("draw3"), **options)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+    # Games this short end at once, so that each way of dealing again is used.
+    options |= {"max_steps": 1}
+    for autoreset in gym.vector.AutoresetMode:
+        envs = gym.make_vec(rush_env.env_id("draw3"), 2, autoreset_mode=autoreset, **options)
+        actions = envs.reset(seed=0)[1]["action_mask"].argmax(1)
+        for _ in range(1 if autoreset.name == "DISABLED" else _STEPS):
+            envs.step(actions)
+    if importlib.util.find_spec("stable_baselines3"):
+        sb3_envs = rush_env.RushVecEnv(2, "draw3", **options)
+        sb3_envs.reset()
+        sb3_envs.step(actions)
+
+
+def _use_solver() -> None:
+    import rush_env
+
+    rush_env.solve(int(rush_env.deal_numbers("draw3", "validation")[0]))
+
+
+def _use_agent(name: str) -> None:
+    from rush_agents import evaluate
+
+    evaluate(name, deals=_DEALS, split="validation", workers=1)
