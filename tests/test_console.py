@@ -31,8 +31,7 @@ def test_each_part_says_once_that_it_is_compiling(capsys):
     assert rules.endswith("only this once.")
 
 
-def test_compile_uses_every_part(rush, monkeypatch):
-    monkeypatch.setattr("rush_agents.cli.commands.compile._DEALS", 1)
+def test_compile_uses_every_part(rush):
     status, text = rush("compile")
     assert status == 0, text
     parts = {line.partition(":")[0] for line in text.splitlines()}

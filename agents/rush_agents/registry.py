@@ -88,7 +88,7 @@ def resolve(name: str | os.PathLike[str]) -> Any:
 def _place(module: str) -> tuple[Path, str]:
     """The folder and the name of `module` or `path/module.py`."""
     if module.endswith(".py"):
-        return Path(module).absolute().parent.resolve(), Path(module).stem
+        return Path(module).resolve().parent, Path(module).stem
     return Path.cwd(), module
 
 
@@ -143,11 +143,8 @@ def _from_run(path: Path, mode: str, options: Mapping[str, Any]) -> Agent:
             "give module:function, where the function returns MaskablePPO.load(...)"
         )
     from rush_agents.network.agent import load_run
-    from rush_agents.network.weights import load_weights
 
-    agent = load_run(path, mode, **options)
-    agent.trained_mode = agent.trained_mode or load_weights(path).options.mode
-    return agent
+    return load_run(path, mode, **options)
 
 
 def _from_object(source: Any, mode: str, options: Mapping[str, Any]) -> Agent:

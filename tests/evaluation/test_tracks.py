@@ -75,3 +75,23 @@ def test_results_of_version_1_get_their_tracks(tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(data))
     tracks = [result.track for result in Report.load(tmp_path / "old.json")]
     assert tracks == ["unassisted", "assisted", "open", "open", "sees all cards"]
+
+
+def test_the_assisted_game_is_a_track_and_no_change_of_rules(tmp_path):
+    class First(Declared):
+        def act(self, obs, mask):
+            return 0
+
+    class Searcher(First):
+        track = "open"
+
+    agents = {
+        "first": load(First, assisted=True, go_back=True, obs_dtype="uint8"),
+        "searcher": load(Searcher, assisted=True),
+        "pretrained": "pretrained",
+    }
+    evaluate(agents, deals=2, workers=1, out=tmp_path / "a.json", time_limit=30)
+    report = Report.load(tmp_path / "a.json")
+    assert [result.track for result in report] == ["assisted", "open", "assisted"]
+    assert report.compare("first", "pretrained").same_rules
+    assert report["first"].replay(0).score == report["first"].games["score"][0]

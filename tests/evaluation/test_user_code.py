@@ -166,9 +166,9 @@ def test_shipped_agents_keep_their_fingerprints_in_a_new_process_and_after_play(
     fresh = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert len(set(fresh.values())) == len(SHIPPED)
     agents = [load(name, time_limit=20) for name in SHIPPED]
-    for _ in range(2):
-        report = evaluate(agents, deals=1, workers=1)
-        assert {result.agent: result.fingerprint for result in report} == fresh
+    report = evaluate(agents, deals=1, workers=1)
+    assert {result.agent: result.fingerprint for result in report} == fresh
+    assert [fingerprint(agent, agent) for agent in agents] == list(fresh.values())
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,10 @@ from typing import Any
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 10, 30
 # What each package's kernels are for, and about how many seconds they take to compile.
 _PARTS = {
-    "rush_agents.baselines": ("the tips agent", 10),
-    "rush_agents.network": ("the networks", 2),
-    "rush_agents.search": ("the searching agents", 30),
-    "rush_env.assist": ("the assisted game", 15),
+    "rush_agents.baselines": ("the tips agent", 3),
+    "rush_agents.network": ("the networks", 1),
+    "rush_agents.search": ("the searching agents", 15),
+    "rush_env.assist": ("the assisted game", 20),
     "rush_env.solver": ("the solver", 10),
     "rush_env.engine": ("the game's rules", 10),
 }
@@ -106,11 +106,13 @@ class _Lines:
     def __init__(self, description: str) -> None:
         self._description = description
         self._due = time.monotonic() + _FIRST_LINE_SECONDS
-        self._first: tuple[float, float] | None = None
+        self._starts: list[tuple[float, float]] = []
 
     def __call__(self, done: float, total: float, detail: str = "") -> None:
         now = time.monotonic()
-        self._first = began, done_before = self._first or (now, done)  # a resumed run has a start
+        if len(self._starts) < 2:  # the pace counts from the second call, after any compiling
+            self._starts.append((now, done))
+        began, done_before = self._starts[-1]
         if now < self._due or not total:
             return
         self._due = now + _LINE_SECONDS

@@ -16,13 +16,12 @@ from rush_agents.evaluation.intervals import Estimate
 from rush_env.errors import RushError
 from rush_env.fronts.engine import SCORE_PARTS
 from rush_env.fronts.games import Deal, Game, Replay
-from rush_env.fronts.rules import Options
+from rush_env.fronts.rules import PRESENTATION, Options
 
 SEES_HIDDEN_CARDS = "sees hidden cards"
 AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
 # These change how moves are written, or which deals are picked, and not the game.
-_NOT_RULES = {"stock_moves", "illegal", "winnable_only", "thoughtful"}
-_NOT_RULES |= {"assisted", "go_back", "slots", "all_features"}
+_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful", *PRESENTATION)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

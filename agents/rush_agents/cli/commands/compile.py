@@ -7,8 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+_GAMES: dict[str, dict[str, Any]] = {
+    "the environments": {},
+    "the assisted environments": {"assisted": True},
+    "going back": {"assisted": True, "go_back": True, "all_features": True},
+}
 _STEPS = 3
-_DEALS = 4  # enough that the searching agents meet each kind of trouble
 
 
 def compile() -> None:
@@ -39,19 +43,23 @@ def _parts() -> Iterator[tuple[str, Callable[[], object]]]:
     from rush_agents.registry import SHIPPED
 
     yield "the game", _use_game
-    yield "the environments", _use_environments
+    for name, options in _GAMES.items():
+        yield name, partial(_use_environments, **options)
+        yield f"{name}, as uint8", partial(_use_environments, **options, obs_dtype="uint8")
     yield "the solver", _use_solver
     for name in SHIPPED:
         yield name, partial(_use_agent, name)
 
 
 def _use_game() -> None:
-    from rush_env import UNDO, Game
+    from rush_env import UNDO, Deal, Game, candidate_mask
 
-    game = Game(0)
+    game = Game(Deal.from_number(0))
     game.play(game.legal_moves()[0])
     game.play(UNDO)
     str(Game.from_observation(game.observation(), 0))
+    Game.from_text(game.to_text())
+    candidate_mask(game.observation(), game.action_mask())
 
 
 def _use_environments(**options: Any) -> None:
@@ -61,6 +69,7 @@ def _use_environments(**options: Any) -> None:
 
     env = gym.make(rush_env.env_id("draw3"), **options)
     env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+    env.reset(options={"position": rush_env.Game(0)})
     # Games this short end at once, so that each way of dealing again is used.
     options |= {"max_steps": 1}
     for autoreset in gym.vector.AutoresetMode:
@@ -82,5 +91,9 @@ def _use_solver() -> None:
 
 def _use_agent(name: str) -> None:
     from rush_agents import evaluate
+    from rush_env import deal_numbers
 
-    evaluate(name, deals=_DEALS, split="validation", workers=1)
+    # The searching agents turn to the solver only when they are stuck.
+    winnable = deal_numbers("draw3", "validation").tolist()
+    lost = min(set(range(winnable[0], winnable[-1])) - set(winnable))
+    evaluate(name, deals=[winnable[0], lost], workers=1)
