@@ -43,6 +43,7 @@ class AgentRun:
         self._deals = deals
         self._rows = np.zeros(len(deals), ROW)  # position 0 for a game that is not in yet
         self._actions = [b""] * len(deals)
+        self._choices = [b""] * len(deals)
         self._errors: dict[int, str] = {}
         self.asked, self.done = len(deals), 0
 
@@ -64,6 +65,7 @@ class AgentRun:
 
     def _keep(self, index: int, played: Played) -> None:
         self._actions[index] = played.actions
+        self._choices[index] = played.choices
         if played.error:
             self._errors[index] = played.error
         self._rows[index] = played.row
@@ -81,9 +83,9 @@ class AgentRun:
             if deal not in indices:
                 raise RushError(f"{about}: its deal {earlier.deal_name(at)} is not asked for now")
             index = indices[deal]
-            self._keep(
-                index, Played((index + 1, *row[1:]), earlier.actions[at], earlier.errors.get(at))
-            )
+            choices = earlier.choices[at] if earlier.choices else b""
+            row = (index + 1, *row[1:])
+            self._keep(index, Played(row, earlier.actions[at], earlier.errors.get(at), choices))
 
     def result(self) -> Result:
         played = np.flatnonzero(self._rows["position"]).tolist()
@@ -101,6 +103,7 @@ class AgentRun:
             self.trained_mode,
             self.fingerprint,
             self.method,
+            [self._choices[index] for index in played] if self.options.assisted else None,
         )
 
 

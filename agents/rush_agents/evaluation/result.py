@@ -30,7 +30,8 @@ class Result:
 
     `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
     `track` and `trained_mode` are the agent's, and `fingerprint` stands for its code and weights.
-    The runs that differ only in their training seed share a `method`.
+    The runs that differ only in their training seed share a `method`. In the assisted game,
+    `choices` are the slots that the agent chose, and `actions` the plain steps that those played.
     """
 
     agent: str
@@ -46,6 +47,7 @@ class Result:
     trained_mode: str | None = None
     fingerprint: str | None = None
     method: str | None = None
+    choices: list[bytes] | None = None
 
     @property
     def mode(self) -> str:

@@ -56,8 +56,9 @@ def _written(result: Result, actions: bool) -> dict[str, Any]:
         "deal": [deal if isinstance(deal, int) else deal.to_dict() for deal in result.deals],
         **{name: result.games[name].tolist() for name in _COLUMNS},
     }
-    if actions and result.actions is not None:
-        games["actions"] = [base64.b64encode(game).decode() for game in result.actions]
+    for name, column in {"actions": result.actions, "choices": result.choices}.items():
+        if actions and column is not None:
+            games[name] = [base64.b64encode(game).decode() for game in column]
     return {
         "agent": result.agent,
         "mode": result.mode,
@@ -140,10 +141,6 @@ def _read(entry: dict[str, Any]) -> Result:
         games[name] = _column(columns, name, len(deals))
     if strange := set(columns["outcome"]) - {*OUTCOMES[1:], FAILED}:
         raise RushError(f"{strange.pop()!r:.40} is not an outcome")
-    actions = None
-    if "actions" in columns:
-        texts = _column(columns, "actions", len(deals))
-        actions = [base64.b64decode(text, validate=True) for text in texts]
     errors = {
         whole_number("a failure's index", one["index"], most=len(deals) - 1): str(one["error"])
         for one in _typed(entry, "failures", list)
@@ -156,13 +153,20 @@ def _read(entry: dict[str, Any]) -> Result:
         whole_number("deals_asked", entry["deals_asked"], least=len(deals)),
         deals,
         games,
-        actions,
+        _bytes_column(columns, "actions", len(deals)),
         errors,
         track_of(_typed(entry, "track", str), options),
         None if entry["trained_mode"] is None else get_mode(entry["trained_mode"]).name,
         _typed(entry, "fingerprint", str | None),
         _typed(entry, "method", str | None),
+        _bytes_column(columns, "choices", len(deals)),
     )
+
+
+def _bytes_column(columns: dict[str, Any], name: str, size: int) -> list[bytes] | None:
+    if name not in columns:
+        return None
+    return [base64.b64decode(text, validate=True) for text in _column(columns, name, size)]
 
 
 def _column(columns: dict[str, Any], name: str, size: int) -> list[Any]:
