@@ -1,23 +1,29 @@
 """The bank: the solver's verdict on every deal number of the three splits, one file a mode."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.errors import RushError
 from rush_env.files import PathLike, replacing
 from rush_env.modes import get_mode
 from rush_env.splits import split_range
 
 VERDICTS = ("undecided", "winnable", "unwinnable")  # stored as 0, 1 and 2
 NODES = {"test": 4_000_000, "validation": 200_000, "train": 12_288}  # the budget of each deal
-_FOLDER = Path(__file__).with_name("data")
+FOLDER = Path(__file__).with_name("data")
 _VERSION = 1
 
 
 def deal_numbers(mode: str = "draw3", split: str = "train") -> NDArray[np.int64]:
-    """The deals of a split that are proven winnable, ascending."""
+    """The deals of `mode` that are proven winnable, ascending.
+
+    `split` is `train`, `validation` or `test`.
+    """
     winnable = shipped_verdicts(mode, split) == VERDICTS.index("winnable")
     return np.flatnonzero(winnable).astype(np.int64) + split_range(split).start
 
@@ -30,11 +36,20 @@ def shipped_verdicts(mode: str, split: str) -> NDArray[np.uint8]:
 
 @functools.cache
 def _read(mode: str) -> dict[str, NDArray[np.uint8]]:
-    with np.load(_FOLDER / f"{mode}.npz") as arrays:
-        return {split: arrays[split] for split in NODES}
+    return read_arrays(FOLDER / f"{mode}.npz", NODES)
+
+
+def read_arrays(path: Path, names: Iterable[str]) -> dict[str, NDArray[Any]]:
+    """Arrays of one of the bank's files. The archive has a checksum for each."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return {name: arrays[name] for name in names}
+    except Exception as error:  # zipfile, zlib and NumPy each have several of their own
+        raise RushError(f"{path}: damaged ({error!s:.100}); install solitaire-rush again") from None
 
 
 def write_bank(path: PathLike, verdicts: dict[str, NDArray[np.uint8]]) -> None:
     """Write one mode's verdicts, by split, as the package holds them."""
+    arrays: dict[str, Any] = {"version": _VERSION, **verdicts}
     with replacing(path) as draft:
-        np.savez_compressed(draft, allow_pickle=False, version=_VERSION, **verdicts)
+        np.savez_compressed(draft, **arrays)

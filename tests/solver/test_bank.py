@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 import rush_env
-from rush_agents import bank
+from rush_agents.bank import verdicts as bank
+from rush_agents.bank.parts import Builder, parts_of
 from rush_env import END, MODES, Game, RushError, deal_numbers, solve
 from rush_env.solver.bank import NODES, VERDICTS, shipped_verdicts
 from rush_env.splits import SPLITS
@@ -94,18 +95,18 @@ def test_the_numbers_are_the_callers_own():
 
 
 def test_a_build_resumes_and_mends_a_damaged_part(tmp_path, monkeypatch):
-    parts = bank.parts_of(["any-card"], ["test"], first=300)
+    parts = parts_of(["any-card"], ["test"], first=300)
 
     def interrupt(done, total):
         if done == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        bank.build(parts, tmp_path, workers=1, progress=interrupt)
+        bank.prove(parts, Builder(tmp_path, workers=1, progress=interrupt))
     parts[0].path(tmp_path).write_bytes(b"\1" * 7)
     proved, prove = [], bank._prove
     monkeypatch.setattr(bank, "_prove", lambda part: proved.append(part) or prove(part))
-    built = bank.build(parts, tmp_path, workers=1)
+    built = bank.prove(parts, Builder(tmp_path, workers=1))
     assert proved == [parts[0], parts[2]]
     assert (built["any-card"]["test"] == shipped_verdicts("any-card", "test")[:300]).all()
 
@@ -113,8 +114,14 @@ def test_a_build_resumes_and_mends_a_damaged_part(tmp_path, monkeypatch):
 def test_the_command_builds_on_workers_and_notices_a_difference(rush, folder):
     status, text = rush("bank --mode any-card,draw1 --first 50 --workers 2")
     assert (status, text.count("| validation |")) == (0, 2)
-    assert "0 verdicts differ" in text
+    assert "\n0 verdicts differ" in text
+    assert "\n0 ratings differ" in text
     next(folder.rglob("draw1-0-*")).write_bytes(bytes(50))
     status, text = rush("bank --mode draw1 --first 50")
     assert status == 1
     assert "50 verdicts differ" in text
+    rated = next(folder.rglob("ratings-any-card-*"))
+    rated.write_bytes(b"\xff" + rated.read_bytes()[1:])
+    status, text = rush("bank --mode any-card --first 50 --ratings-only")
+    assert status == 1
+    assert "\n1 ratings differ" in text

@@ -1,12 +1,17 @@
 """`rush bank`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rush_agents.cli import flags
 from rush_agents.cli.console import note, progress_bar
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from rush_agents.bank.parts import Bank, Bytes
 
 
 def bank(
@@ -18,25 +23,49 @@ def bank(
         int | None,
         typer.Option(metavar="N", min=1, help="Only check the first N numbers of each split."),
     ] = None,
+    ratings_only: Annotated[
+        bool, typer.Option("--ratings-only", help="Take the shipped verdicts as they are.")
+    ] = False,
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
 ) -> None:
-    """Prove the bank of winnable deals again, and compare it with the one that is shipped."""
-    from rush_agents.bank import build, parts_of, summary
-    from rush_env.fronts.games import NODES, shipped_verdicts, write_bank
+    """Prove and rate the bank's deals again, and compare them with what is shipped."""
+    from rush_agents.bank.parts import Builder, parts_of
+    from rush_agents.bank.ratings import learn_policies, rate
+    from rush_agents.bank.verdicts import prove, summary
+    from rush_env.fronts import bank as shipped
 
-    parts = parts_of(flags.mode_names(mode), list(NODES), first)
-    with progress_bar("proving") as update:
-        built = build(parts, out, workers=workers, ray=ray, progress=update)
-    print(summary(built))
-    differing = sum(
-        int((verdicts != shipped_verdicts(name, split)[:first]).sum())
-        for name, splits in built.items()
-        for split, verdicts in splits.items()
-    )
-    if first is None:
-        for name, splits in built.items():
-            write_bank(out / f"{name}.npz", splits)
+    modes, splits = flags.mode_names(mode), list(shipped.NODES)
+    parts = parts_of(modes, splits, first)
+    if ratings_only:
+        verdicts = {m: {s: shipped.shipped_verdicts(m, s)[:first] for s in splits} for m in modes}
+    else:
+        with progress_bar("proving") as update:
+            verdicts = prove(parts, Builder(out, workers, ray, update))
+    print(summary(verdicts))
+    if first:
+        policies = {name: shipped.shipped_policy(name) for name in modes}
+    else:
+        with progress_bar("learning") as update:
+            policies = learn_policies(modes, Builder(out, workers, ray, update))
+    with progress_bar("rating") as update:
+        ratings = rate(parts, verdicts, policies, Builder(out, workers, ray, update))
+    if not first:
+        for name in modes:
+            shipped.write_bank(out / f"{name}.npz", verdicts[name])
+            shipped.write_ratings(shipped.ratings_file(out, name), ratings[name], policies[name])
         note(f"Wrote the bank to {out}.")
+    differing = _differing(verdicts, shipped.shipped_verdicts)
     note(f"{differing:,} verdicts differ from the shipped bank's.")
+    if not differing:  # else the ratings are of other deals
+        differing = _differing(ratings, shipped.shipped_ratings)
+        note(f"{differing:,} ratings differ.")
     raise typer.Exit(differing > 0)
+
+
+def _differing(built: "Bank", shipped: "Callable[[str, str], Bytes]") -> int:
+    return sum(
+        int((values != shipped(mode, split)[: len(values)]).sum())
+        for mode, splits in built.items()
+        for split, values in splits.items()
+    )
