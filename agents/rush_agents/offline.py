@@ -1,10 +1,9 @@
 """An agent's games as a Minari dataset, for offline RL."""
 
+import functools
 import importlib
 import re
-import shutil
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +15,15 @@ from rush_agents.evaluation.deals import Deals
 from rush_agents.evaluation.evaluate import evaluate
 from rush_agents.evaluation.result import Result
 from rush_env.errors import RushError, needs_extra
-from rush_env.fronts.games import Deal
-from rush_env.fronts.rules import env_id, get_mode
+from rush_env.files import building_folder
+from rush_env.fronts.games import Deal, Game
+from rush_env.fronts.rules import Options, env_id, get_mode
 
 if TYPE_CHECKING:
     from minari import MinariDataset
-    from minari.data_collector import EpisodeBuffer
 
-_EPISODES_AT_ONCE = 200
 _INFOS = ("action_mask", "score", "seconds_left", "foundation_cards", "illegal")
+_REFERENCE_DEALS = 100
 
 
 def export_minari(
@@ -39,23 +38,24 @@ def export_minari(
 ) -> "MinariDataset":
     """Have `agent` play, and store its games where `minari.load_dataset(dataset_id)` finds them.
 
-    An episode's `infos["action_mask"]` has a row for each observation. The actions are the
-    agent's own, or with `plain_steps` each stock move is spelt out as draws and a move. The other
-    arguments are those of `evaluate`. A game in which the agent failed is left out, with a warning.
+    An episode's `infos["action_mask"]` has a row for each observation. The observations and
+    actions are the agent's own, or with `plain_steps` those of the default environment: each stock
+    move or assisted choice is spelt out. `mode`, `deals`, `split` and the other `settings` are
+    those of `evaluate`. A game in which the agent failed is left out, with a warning.
     """
-    _new_folder(dataset_id)
+    folder = _new_folder(dataset_id)
     if mode is not None:
         get_mode(mode)
-    [result] = evaluate([agent], mode, deals, split=split, **settings)
+    results = list(evaluate([agent], mode, deals, split=split, **settings))
+    if len(results) > 1:
+        raise RushError(f"a dataset holds one agent's games, and this names {len(results)} agents")
+    result = results[0]
     games = [index for index in range(len(result.deals)) if index not in result.errors]
     if not games:
         raise RushError(f"{result.agent} failed in every game: {result.errors[0]}")
-    folder = _new_folder(dataset_id)
-    try:
-        return _store(dataset_id, result, games, plain_steps)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    with building_folder(folder) as draft:
+        _store(draft / "data", dataset_id, result, games, plain_steps)
+    return _published(dataset_id)
 
 
 def _new_folder(dataset_id: str) -> Path:
@@ -71,36 +71,99 @@ def _new_folder(dataset_id: str) -> Path:
     return path
 
 
-def _store(dataset_id: str, result: Result, games: list[int], plain_steps: bool) -> "MinariDataset":
-    from minari import create_dataset_from_buffers
+def _published(dataset_id: str) -> "MinariDataset":
+    from minari import load_dataset
+    from minari.namespace import create_namespace, list_local_namespaces
 
-    options = result.options.changed()
-    if plain_steps:
-        options.pop("stock_moves", None)
-    env = gym.make(env_id(result.mode), **options)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`(author|author_email|code_permalink)` is set to None")
-        dataset: MinariDataset = create_dataset_from_buffers(
-            dataset_id,
-            [],
-            env=env,
-            eval_env=gym.make(env_id(result.mode), deals="test", **options),
-            algorithm_name=result.agent,
-            description=_description(result),
-            requirements=[f"solitaire-rush>={rush_env.__version__}"],
-        )
-    for start in range(0, len(games), _EPISODES_AT_ONCE):
-        dataset.update_dataset_from_buffer(
-            [
-                _episode(env.unwrapped, result.deals[index], _actions(result, index, plain_steps))
-                for index in games[start : start + _EPISODES_AT_ONCE]
-            ]
-        )
+    namespace = dataset_id.rpartition("/")[0]
+    if namespace and namespace not in list_local_namespaces():
+        create_namespace(namespace)
+    dataset: MinariDataset = load_dataset(dataset_id)
     return dataset
 
 
+def _store(path: Path, dataset_id: str, result: Result, games: list[int], plain: bool) -> None:
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    own = result.options.changed()
+    rules = result.options.plain.changed()
+    rules.pop("stock_moves", None)
+    make = functools.partial(gym.make, env_id(result.mode), **(rules if plain else own))
+    env, eval_spec = make(), make(deals="test").spec
+    assert eval_spec
+    reward_scale = env.get_wrapper_attr("reward_scale")
+    storage = MinariStorage.new(path, env.observation_space, env.action_space, env.spec, "hdf5")
+    episodes = (
+        (result.deals[i], _episode(env.unwrapped, result.deals[i], _actions(result, i, plain)))
+        for i in games
+    )
+    steps = _write_episodes(path / "main_data.hdf5", episodes)
+    storage.update_metadata(
+        {
+            "dataset_id": dataset_id,
+            "minari_version": minari.__version__,
+            "algorithm_name": result.agent,
+            "description": _description(result),
+            "requirements": [f"solitaire-rush>={rush_env.__version__}"],
+            "eval_env_spec": eval_spec.to_json(),
+            "total_episodes": len(games),
+            "total_steps": steps,
+            "dataset_size": storage.get_size(),
+            **_reference_scores(Options.of(result.mode, **rules), reward_scale),
+        }
+    )
+
+
+def _write_episodes(path: Path, episodes: Iterable[tuple[int | Deal, Mapping[str, Any]]]) -> int:
+    """Write Minari's layout, and count the steps. Its own writer cannot compress."""
+    import h5py
+
+    steps = 0
+    with h5py.File(path, "w", track_order=True) as file:
+        for number, (deal, columns) in enumerate(episodes):
+            group = file.create_group(f"episode_{number}")
+            group.attrs.update(id=number, total_steps=len(columns["rewards"]))
+            if isinstance(deal, int):
+                group.attrs["options/deal"] = deal
+            for name, data in columns.items():
+                # A compressed array costs 2 kB for its index, which only the large ones earn.
+                packing = {"compression": "gzip", "chunks": data.shape} if data.ndim > 1 else {}
+                group.create_dataset(name, data=data, **packing)
+            steps += len(columns["rewards"])
+    return steps
+
+
+@functools.cache
+def _reference_scores(rules: Options, reward_scale: float) -> dict[str, float]:
+    """Mean returns on the first test deals: of `random`, and of the solver's wins.
+
+    Where `tips` scores more, as on a deal with no win, its score counts.
+    """
+    options = rules.changed()
+    low, tips = evaluate(["random", "tips"], rules.mode, _REFERENCE_DEALS, workers=1, **options)
+    solved = [_solved_score(Game(deal, rules.mode, **options)) for deal in tips.deals]
+    least, most = low.games["score"].mean(), np.maximum(solved, tips.games["score"]).mean()
+    if most <= least:  # under these rules skill earns nothing, so there is no scale
+        return {}
+    return {
+        "ref_min_score": float(least * reward_scale),
+        "ref_max_score": float(most * reward_scale),
+        "num_episodes_average_score": _REFERENCE_DEALS,
+    }
+
+
+def _solved_score(game: Game) -> int:
+    for action in rush_env.solve(game).actions:
+        if not game.over:
+            game.play(action)
+    return game.score
+
+
 def _actions(result: Result, index: int, plain_steps: bool) -> Sequence[int]:
-    return result.game(index).moves if plain_steps or not result.actions else result.actions[index]
+    if plain_steps or not result.actions:
+        return result.game(index).moves
+    return (result.choices or result.actions)[index]
 
 
 def _description(result: Result) -> str:
@@ -112,17 +175,15 @@ def _description(result: Result) -> str:
     )
 
 
-def _episode(env: gym.Env[Any, Any], deal: int | Deal, actions: Sequence[int]) -> "EpisodeBuffer":
-    from minari.data_collector import EpisodeBuffer
-
+def _episode(env: gym.Env[Any, Any], deal: int | Deal, actions: Sequence[int]) -> dict[str, Any]:
+    """A game's arrays, by their paths in Minari's file."""
     first_obs, first_info = env.reset(options={"deal": deal})
     obs, rewards, terminations, truncations, infos = zip(*map(env.step, actions), strict=True)
-    columns: dict[str, Any] = {
+    return {
         "observations": np.array([first_obs, *obs]),
         "actions": np.array(list(actions), np.int64),
         "rewards": np.array(rewards),
         "terminations": np.array(terminations),
         "truncations": np.array(truncations),
-        "infos": {key: np.array([info[key] for info in (first_info, *infos)]) for key in _INFOS},
+        **{f"infos/{key}": np.array([one[key] for one in (first_info, *infos)]) for key in _INFOS},
     }
-    return EpisodeBuffer(options={"deal": deal} if isinstance(deal, int) else None, **columns)

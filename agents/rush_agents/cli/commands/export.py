@@ -19,7 +19,7 @@ def export(
     classic: flags.Classic = False,
     seed: games.Seed = 0,
     plain_steps: Annotated[
-        bool, typer.Option("--plain-steps", help="Spell stock moves out as draws and a move.")
+        bool, typer.Option("--plain-steps", help="Spell out stock moves and assisted choices.")
     ] = False,
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
