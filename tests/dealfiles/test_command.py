@@ -39,7 +39,7 @@ def test_it_converts_by_the_name(rush, name, format):
     ("arguments", "message"),
     [
         ("0 --out list.txt", "list.txt exists"),
-        ("list.txt --pick 1 --out ./list.txt --force", "is the file being read"),
+        ("list.txt --pick 1 --out ./list.txt --force", "is one of the inputs"),
         ("cards.json --format numbers --out list.txt --force", "has no number"),
         ("0 --format pysl --out list.txt --force", "did you mean 'pysol'"),
         ("list.txt --pick 4", "holds only 3"),

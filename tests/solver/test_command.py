@@ -44,7 +44,7 @@ def test_a_position_is_read_in_its_own_mode(rush):
         ("solve 0 --mode draw2", "unknown mode"),
         ("solve 0 --max-nodes 1 --out win.json", "no win"),
         ("solve list.txt --out win.json", "exactly one"),
-        ("solve one.txt --out one.txt", "being read"),
+        ("solve one.txt --out one.txt", "one of the inputs"),
         ("solve list.txt --position", "list.txt"),
     ],
 )

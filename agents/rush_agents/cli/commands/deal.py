@@ -31,13 +31,12 @@ def deal(
 ) -> None:
     """Print a deal, or convert a file of deals to another format."""
     from rush_env import RushError
+    from rush_env.files import check_outputs, is_stream
     from rush_env.fronts.games import format_deals, format_of, write_deals
 
-    if out and out.is_file():
-        if Path(source).is_file() and out.samefile(source):
-            raise RushError(f"{out} is the file being read: give --out another name")
-        if not force:
-            raise RushError(f"{out} exists: give --out another name, or --force to replace it")
+    check_outputs([out], [source])
+    if out and out.is_file() and not is_stream(out) and not force:
+        raise RushError(f"{out} exists: give --out another name, or --force to replace it")
     deals = named_deals(source, mode)
     if pick and pick > len(deals):
         raise RushError(f"--pick {pick}: {source} holds only {len(deals):,}")

@@ -38,14 +38,14 @@ def solve(
 ) -> None:
     """Say whether deals can be won with every card known, and for one deal, how."""
     import rush_env
+    from rush_env.files import check_outputs
     from rush_env.fronts.solver import DEFAULT_NODES
 
     solver = functools.partial(rush_env.solve, mode=mode, max_nodes=max_nodes or DEFAULT_NODES)
     deals = [] if position else named_deals(source, mode or "draw3")
     if out and len(deals) != 1:
         raise rush_env.RushError("--out writes a replay, which needs exactly one whole deal")
-    if out and out.exists() and Path(source).exists() and out.samefile(source):
-        raise rush_env.RushError(f"{out} is the file being read: give --out another name")
+    check_outputs([out], [source])
     if len(deals) > 1:
         _list_verdicts(deals, solver)
         return
