@@ -2,8 +2,12 @@
 PYTHON ?= python3
 MINUTES ?= 3
 BIN := .venv/bin
+# On Linux, PyPI's torch brings about 3 GB of CUDA libraries. TORCH=cpu takes a build without them.
+TORCH ?=
+TORCH_INDEX ?= https://download.pytorch.org/whl/$(TORCH)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test notebooks lint bench
+.PHONY: demo test notebooks lint docs bench
 
 # Each demo gets a folder of its own, so that none is written over.
 demo: RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -24,11 +28,17 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The site is build/site/index.html. Any warning, such as a broken link, is an error.
+docs: .venv/has-docs
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/site
+
 bench: .venv/has-train .venv/has-bench
 	$(BIN)/python -m benchmarks
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(if $(TORCH),$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch)
+	$(INSTALL) --editable ".[$*]"
 	touch $@
 
 $(BIN)/pip:
