@@ -109,7 +109,7 @@ def stored_options(mode: Any, options: Any) -> Options:
 def _check_name(name: Any) -> None:
     if name not in _CHECKS:
         choices = unknown("option", name, _CHECKS)
-        raise UnknownOptionError(f"unexpected keyword argument {name!r}: {choices}")
+        raise UnknownOptionError(f"{choices} (got an unexpected keyword argument {name!r})")
 
 
 def _slots(values: Mapping[str, Any]) -> int:
@@ -162,7 +162,7 @@ def _illegal(name: str, value: Any) -> str:
 def _obs_dtype(name: str, value: Any) -> str:
     with contextlib.suppress(TypeError, ValueError, SyntaxError):
         if (dtype := np.dtype(value).name) in ("float32", "uint8"):
-            return dtype
+            return str(dtype)
     raise RushError(f"{name} must be 'float32' or 'uint8', not {value!r:.60}")
 
 

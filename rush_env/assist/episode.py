@@ -10,7 +10,7 @@ from rush_env.options import MAX_SLOTS
 MAX_LOG = 256
 MAX_DECISIONS = 128
 MAX_VISITS = 384
-MAX_RETURNS = 250  # in one game; this is why a policy that always goes back comes to an end
+MAX_RETURNS = 64  # in one game; this is why a policy that always goes back comes to an end
 
 EPISODE = np.dtype(
     [

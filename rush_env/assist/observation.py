@@ -128,7 +128,8 @@ class SlotLayout:
     """
 
     def __init__(self, **options: Any) -> None:
-        self.options = Options.of(**options | {"assisted": True})
+        options["assisted"] = True
+        self.options = Options.of(**options)
         self.slots = self.options.slots
         of_table = self._columns(
             TABLE_FEATURES, rows.TABLE_WIDTH, _FEW_OF_TABLE, _FEW_OF_TABLE_MEMORY
@@ -142,7 +143,7 @@ class SlotLayout:
         self._highs, written = np.array(highs, np.int8), len(of_table + of_move)
         self.cells = Cells(
             np.array(of_table + of_move, np.uint16),
-            1 / self._scales[:written],
+            np.reciprocal(self._scales[:written]),
             self._lows[:written].copy(),
             len(of_table),
             self.options.go_back,

@@ -203,7 +203,7 @@ def describe_memory(table: Table, history: History, episode: Episode, work: Work
     row[at.unseen] = count(in_game(table) & ~table.seen)
     row[at.known_face_down] = count(table.seen & ~(table.face_up | talon | at_home(table)))
     row[at.decisions] = min(episode.decisions, 64)
-    row[at.returns] = min(episode.returns, 64)
+    row[at.returns] = episode.returns
     row[at.just_returned] = episode.just_returned
     is_kept = _is_on_the_line(table, episode)
     row[at.tried_here] = min(episode.tried[episode.decisions - 1], 4) if is_kept else 0

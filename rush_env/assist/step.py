@@ -49,7 +49,7 @@ def _play(table: Table, history: History, episode: Episode, action: int) -> None
 
 @kernel
 def _play_slot(table: Table, history: History, episode: Episode, slot: int, go_back: bool) -> None:
-    action, target = np.int64(episode.actions[slot]), np.int64(episode.targets[slot])
+    action, target = episode.actions[slot], episode.targets[slot]
     is_noted = go_back and action < DRAW
     is_kept = is_noted and returns.note_decision(table, episode)
     if target >= 0:
@@ -125,12 +125,12 @@ def _observe(
 ) -> None:
     table_row, row, first = work.table_row[:], work.move_row[:], cells.table_width
     width = len(cells.columns) - first + 1  # a slot's last cell says whether it is spare
-    describe_table(scratch[0], work, np.float64(clock_share(scratch[0])), table_row)
+    describe_table(scratch[0], work, float(clock_share(scratch[0])), table_row)
     if cells.go_back:
         returns.describe_memory(scratch[0], history, episode, work)
-    _write(obs, np.int64(0), table_row, cells, np.int64(0), first)
+    _write(obs, 0, table_row, cells, 0, first)
     for slot in range(episode.listed):
-        action = np.int64(episode.actions[slot])
+        action = episode.actions[slot]
         if episode.targets[slot] >= 0:
             returns.describe_return(scratch, history, episode, work, slot)
         else:
@@ -192,7 +192,7 @@ def step_all(
         if is_step:
             reward = 0 if action == BEGIN else score(table) - episode.rewarded
             episode.rewarded += reward
-            report_step(table, results, game, reward, np.bool_(False))
+            report_step(table, results, game, reward, False)
         scratch[0] = tables[game]
         _observe(scratch, history[game], episode, work, cells, results.obs[game])
         for slot in range(slots):

@@ -72,7 +72,7 @@ class _CacheImpl(caching.CompileResultCacheImpl):
 
 
 class _Cache(caching.FunctionCache):
-    """A damaged file or a full disk costs a compilation, and stops nothing."""
+    """A damaged file, or a full or read-only disk, costs a compilation and stops nothing."""
 
     _impl_class = _CacheImpl
 
@@ -90,7 +90,7 @@ class _Cache(caching.FunctionCache):
 
 @functools.cache
 def _cache_folder(module: str) -> Path | None:
-    """A folder named after every source that `module` depends on; None if none can be written.
+    """A folder named after every source that `module` depends on; None if it cannot be made.
 
     Numba watches only a function's own file, so an edit to a callee would leave stale code.
     """
@@ -103,7 +103,7 @@ def _cache_folder(module: str) -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
         return None
-    return folder if os.access(folder, os.W_OK) else None
+    return folder
 
 
 def _closure(module: str, found: set[str]) -> set[str]:

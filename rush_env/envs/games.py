@@ -136,7 +136,7 @@ class Games:
 
     def info(self, results: Results) -> dict[str, np.ndarray]:
         """The info that every step carries."""
-        info = {
+        info: dict[str, np.ndarray] = {
             "action_mask": results.masks,
             "score": results.scores,
             "seconds_left": results.seconds_left,

@@ -22,7 +22,8 @@ class _Form:
         self._keys, self._dtype, self._candidates = (obs_key, mask_key), mask_dtype, candidates
 
     def space(self, observations: gym.Space[Any], actions: Any) -> gym.spaces.Dict:
-        masks = gym.spaces.Box(0, 1, (actions.n,), np.dtype(self._dtype).type)
+        dtype: Any = np.dtype(self._dtype)
+        masks = gym.spaces.Box(0, 1, (actions.n,), dtype)
         return gym.spaces.Dict(dict(zip(self._keys, (observations, masks), strict=True)))
 
     def of(self, obs: Any, mask: Any) -> Info:
@@ -91,7 +92,7 @@ class _VectorMaskInObservation(gym.vector.VectorWrapper):
         single = self._form.space(env.single_observation_space, env.single_action_space)
         self.single_observation_space = single
         self.observation_space = batch_space(single, self.num_envs)
-        self._masks = np.int8(0)
+        self._masks = np.zeros(1, np.int8)
 
     def _observation(self, obs: Any, info: Info) -> Info:
         # After a reset of some games, info has only their masks.

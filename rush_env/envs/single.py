@@ -31,7 +31,7 @@ _ONLY_GAME = np.zeros(1, np.int64)
 _Seen = tuple[Observation, Mask, tuple[int, float, int, int]]  # as `observe` returns it
 
 
-class RushEnv(BaseEnv, gym.Env[Observation, SupportsIndex]):  # type: ignore[misc]
+class RushEnv(BaseEnv, gym.Env[Observation, SupportsIndex]):
     """Solitaire Rush: Klondike against a clock. `docs/environment.md` is the full specification.
 
     Actions:

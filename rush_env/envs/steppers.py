@@ -95,7 +95,8 @@ class AssistedStepper(Stepper):
         start, options = arguments[-2], self.layout.options
         if start not in self._scratch:
             self._scratch[start] = new_scratch(options.all_features, options.go_back)
-        assisted.step_all(*arguments, self._episodes, self.layout.cells, *self._scratch[start])
+        arguments += (self._episodes, self.layout.cells, *self._scratch[start])
+        assisted.step_all(*arguments)
 
     def report(
         self,

@@ -22,7 +22,7 @@ from rush_env.options import Options, flag
 Info = dict[str, Any]
 
 
-class RushVectorEnv(BatchEnv, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
+class RushVectorEnv(BatchEnv, VectorEnv[Any, Any, Any]):
     """What `gym.make_vec` returns: `SyncVectorEnv` step for step, without the Python loop.
 
     `mode`, `deals`, `deal_order`, `render_mode`, `reward_scale`, `flat_info` and the `options` are

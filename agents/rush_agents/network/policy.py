@@ -36,7 +36,8 @@ class SlotPolicy(ScorerPolicy):
     def __init__(
         self, *args: Any, reward_scale: float = ASSISTED_REWARD_SCALE, **kwargs: Any
     ) -> None:
-        super().__init__(*args, **kwargs | {"reward_scale": reward_scale})
+        kwargs["reward_scale"] = reward_scale
+        super().__init__(*args, **kwargs)
 
     @classmethod
     def encoder_for(

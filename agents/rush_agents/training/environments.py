@@ -89,12 +89,13 @@ class _Joined(VecEnvWrapper):
 def training_env(config: TrainConfig) -> VecEnv:
     """Its rewards are in the unit of the networks' values."""
     rules = training_options(config.network, config.rules())
-    settings = rules.as_dict() | {"deals": _pool(config), "deal_order": "random"}
+    settings: dict[str, Any] = rules.as_dict() | {"deals": _pool(config), "deal_order": "random"}
     settings |= {"mode": rules.mode, "reward_scale": 1 / VALUE_UNIT, "flat_info": False}
     without_undo = int(config.games * config.no_undo_share)
     env: VecEnv = RushVecEnv(config.games - without_undo, **settings)
     if without_undo:
-        env = _Joined(env, RushVecEnv(without_undo, **settings | {"undo_limit": 0}))
+        settings["undo_limit"] = 0
+        env = _Joined(env, RushVecEnv(without_undo, **settings))
     return _ClearBonus(env, config.clear_bonus / VALUE_UNIT) if config.clear_bonus else env
 
 

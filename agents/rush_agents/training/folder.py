@@ -72,13 +72,17 @@ def check_may_write(config: TrainConfig, resume: bool, overwrite: bool) -> None:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other trainers out of `folder`. The lock ends with the process, however that ends."""
+    """Keep other trainers out of `folder`. Where there is flock, it ends with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / ".lock", timeout=0)
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise RushError(f"another process is training in {folder}") from None
+        # Without flock the lock is a file, and another host cannot tell that its owner is dead.
+        raise RushError(
+            f"another process is training in {folder}; "
+            f"if that one was killed, delete {lock.lock_file} and try again"
+        ) from None
     try:
         for draft in folder.glob(".draft-*"):  # what a killed process was writing
             draft.unlink()

@@ -38,12 +38,13 @@ class _Steps(MaskableRolloutBuffer):
         RolloutBuffer.reset(self)
         self.inputs: list[tuple[Any, Any]] = []
 
-    def add(self, obs: Any, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:
+    def add(self, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:
+        obs, *rest = args
         if isinstance(self.policy, ScorerPolicy):
             self.inputs.append((self.policy.latest_choices, None))
         else:
             self.inputs.append((self.to_torch(obs), action_masks))
-        RolloutBuffer.add(self, np.zeros((self.n_envs, 1)), *args, **kwargs)
+        RolloutBuffer.add(self, np.zeros((self.n_envs, 1)), *rest, **kwargs)
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
