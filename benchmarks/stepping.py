@@ -1,15 +1,11 @@
-"""Steps a second beside OpenSpiel's `solitaire`, memory, and start-up.
+"""Steps a second beside OpenSpiel's `solitaire`, and memory.
 
 Both sides replay recorded random legal play, so choosing actions is not timed; observations, masks
 and resets are. The options are the defaults. Cases take turns for several rounds and each keeps its
-best, in CPU time; threads and start-up are in wall time, so they need a quiet machine.
+best, in CPU time; threads are in wall time, so they need a quiet machine.
 """
 
-import os
 import random
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -24,12 +20,6 @@ import rush_env
 from rush_env import END
 
 ENV_ID = rush_env.env_id("draw3")
-FIRST_STEP = f"""
-import gymnasium, rush_env
-env = gymnasium.make({ENV_ID!r})
-env.reset(seed=0)
-env.step(rush_env.DRAW)
-"""
 
 
 class Case(NamedTuple):
@@ -110,12 +100,20 @@ def many_games(recorded: np.ndarray, games: int, **options: Any) -> Case:
     """More games than were recorded play the recorded ones side by side again."""
     played = np.arange(games) % recorded.shape[1]
     actions, envs = recorded.take(played, axis=1), gym.make_vec(ENV_ID, games, **options)
+    seeds = played.tolist()
+    return Case(actions.size, lambda: _replay(envs, actions), lambda: envs.reset(seed=seeds))
 
-    def run() -> None:
-        for row in actions:
-            _held = envs.step(row)  # until the next step, as a training loop would
 
-    return Case(actions.size, run, lambda: envs.reset(seed=played.tolist()))
+def assisted_games(games: int, steps: int) -> Case:
+    """A step is a decision, with the draws and forced moves that go with it."""
+    envs = gym.make_vec(ENV_ID, games, assisted=True)
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(steps, games))  # type: ignore[attr-defined]
+    return Case(actions.size, lambda: _replay(envs, actions), lambda: envs.reset(seed=0))
+
+
+def _replay(envs: gym.vector.VectorEnv[Any, Any, Any], actions: np.ndarray) -> None:
+    for row in actions:
+        _held = envs.step(row)  # until the next step, as a training loop would
 
 
 def plain_fill(games: int, steps: int) -> Case:
@@ -135,6 +133,8 @@ def measure_stepping(rounds: int = 15) -> dict[str, float]:
         "one_game": one_game(record(1, 10_000)[:, 0].tolist()),
         "games_256": many_games(recorded, 256),
         "games_256_no_copy": many_games(recorded, 256, copy=False),
+        "games_1024_uint8": many_games(recorded[:400], 1024, copy=False, obs_dtype="uint8"),
+        "assisted_256": assisted_games(256, 100),
         "plain_fill_256": plain_fill(256, len(recorded)),
     }
     rates = best_rates({"open_spiel": open_spiel(10_000), **ours}, rounds)
@@ -170,22 +170,5 @@ def bytes_per_game(games: int) -> float:
     return peak / games
 
 
-def seconds(*arguments: str, **variables: str) -> float:
-    start = time.perf_counter()
-    environment = {**os.environ, **variables}
-    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
-def measure_start_up() -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (seconds("-c", FIRST_STEP, NUMBA_CACHE_DIR=cache) for _ in range(4))
-    return {
-        "help_seconds": min(seconds("-m", "rush_agents", "--help") for _ in range(3)),
-        "first_step_warm_seconds": min(warm),
-        "first_step_cold_seconds": cold,
-    }
-
-
 def measure() -> dict[str, float]:
-    return measure_stepping() | measure_scaling() | measure_start_up()
+    return measure_stepping() | measure_scaling()

@@ -1,7 +1,7 @@
 """Training steps a second at the defaults of `rush train`, and where a step's time goes.
 
 A step is a move that the network chose; the forced moves after it count as the environment's work.
-The time is wall time, after some updates have made the games as long as they are in most of a run.
+The time is CPU time, after some updates have made the games as long as they are in most of a run.
 Validation and checkpoints are left out.
 """
 
@@ -15,7 +15,7 @@ from unittest import mock
 import torch
 
 from rush_agents import TrainConfig
-from rush_agents.training.ppo import Learner
+from rush_agents.training.ppo import new_model, without_denormals
 
 WARM_UP, TIMED = 20, 20  # updates
 
@@ -25,44 +25,34 @@ def _timing(owner: Any, method: str, seconds: dict[str, float], part: str) -> It
     original = getattr(owner, method)
 
     def timed(*args: Any, **kwargs: Any) -> Any:
-        start = time.perf_counter()
+        start = time.process_time()
         result = original(*args, **kwargs)
-        seconds[part] += time.perf_counter() - start
+        seconds[part] += time.process_time() - start
         return result
 
     with mock.patch.object(owner, method, timed):
         yield
 
 
-def _train(learner: Learner, updates: int) -> float:
-    start = time.perf_counter()
-    for _ in range(updates):
-        learner.collect()
-        learner.update(remaining=1)
-    return time.perf_counter() - start
-
-
 def measure() -> dict[str, float]:
     """Steps a second, and microseconds a step for each part."""
     config = TrainConfig(out="unused")
     torch.set_num_threads(config.threads)
-    learner, steps = Learner(config), TIMED * config.games * config.rollout
-    learner.deal(seed=0)
-    _train(learner, WARM_UP)
+    model, rollout = new_model(config, lambda: 1), config.games * config.rollout
     seconds: dict[str, float] = collections.defaultdict(float)
-    with contextlib.ExitStack() as stack:
+    with without_denormals(), contextlib.ExitStack() as stack:
+        model.learn(WARM_UP * rollout)
         for owner, method, part in (
-            (learner.practice, "play", "environment"),
-            (learner.practice, "observe", "policy: features"),
-            (learner.policy, "forward", "policy: network"),
-            (learner.policy, "predict_values", "policy: network"),
-            (learner.policy, "evaluate_actions", "policy: network"),
-            (torch.Tensor, "backward", "policy: network"),
+            (model.env, "step", "environment, with features"),
+            (model.policy, "forward", "policy"),
+            (model.policy, "predict_values", "policy"),
+            (model.policy, "evaluate_actions", "policy"),
+            (torch.Tensor, "backward", "policy"),
         ):
             stack.enter_context(_timing(owner, method, seconds, part))
-        total = _train(learner, TIMED)
+        start = time.process_time()
+        model.learn(TIMED * rollout, reset_num_timesteps=False)
+        total, steps = time.process_time() - start, TIMED * rollout
     seconds["library: buffer, loss, optimiser"] = total - sum(seconds.values())
     parts = {f"{part}, µs a step": 1e6 * spent / steps for part, spent in seconds.items()}
-    torch.set_num_threads(2)
-    two_threads = steps / _train(learner, TIMED)
-    return {"steps a second": steps / total, **parts, "steps a second, threads=2": two_threads}
+    return {"steps a second": steps / total, **parts}

@@ -26,9 +26,10 @@ ASK = "from rush_caller import ask; print(ask(), sum(ask.stats.cache_hits.values
 
 CHECKED_RUN = """
 import numpy as np, pytest
-from engine.playouts import OPTION_SETS, positions
+from engine.playouts import OPTION_SETS
+from engine.test_decoder import fuzz
 from engine.test_against_model import play_both
-from rush_env import MODES, Game
+from rush_env import MODES, RushVectorEnv
 from rush_env.engine.determinize import read_count
 
 with pytest.raises(IndexError):
@@ -36,10 +37,11 @@ with pytest.raises(IndexError):
 for mode in MODES:
     for number, options in enumerate(OPTION_SETS.values()):
         play_both(mode, options, number, look_every=100)
-    for game in positions(mode, {}, every=40):
-        guess = Game.from_observation(game.observation(), 0)
-        for move in [] if guess.over else guess.legal_moves():
-            guess.copy().play(move)
+    env = RushVectorEnv(8, mode, assisted=True, go_back=True, all_features=True, undo_limit=40)
+    env.reset(seed=0)
+    for actions in np.random.default_rng(0).integers(12, size=(300, 8)):
+        env.step(actions)
+assert fuzz(2000)
 print("checked")
 """
 

@@ -9,13 +9,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
-from rush_agents import MoveScorerPolicy, evaluate, load
+from rush_agents import MoveScorerPolicy, SlotPolicy, evaluate, load
 from rush_agents.network.weights import SHIPPED_FOLDER, shipped_weights
 from rush_agents.training.checkpoint import set_weights
-from rush_env import MODES, RushError, RushVecEnv, env_id
+from rush_env import MODES, MaskInObservation, RushEnv, RushError, RushVecEnv, env_id
 from training import batch, positions
 
 
@@ -134,3 +135,60 @@ def test_models_of_something_else_are_refused():
         load(MaskablePPO("MlpPolicy", "CartPole-v1"))
     with pytest.raises(RushError, match="own observations and actions"):
         MaskablePPO(MoveScorerPolicy, "CartPole-v1")
+
+
+FEW_STEPS = {"n_steps": 8, "batch_size": 16}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy", "settings", "options", "normalised"),
+    [
+        (PPO, "MlpPolicy", FEW_STEPS, {"assisted": True}, False),
+        (PPO, SlotPolicy, FEW_STEPS, {"assisted": True, "go_back": True}, False),
+        (PPO, "MlpPolicy", FEW_STEPS, {"obs_dtype": "uint8"}, False),
+        (A2C, "MlpPolicy", {}, {"assisted": True, "slots": 5}, True),
+        (DQN, "MlpPolicy", {"buffer_size": 99}, {"assisted": True, "obs_dtype": "uint8"}, True),
+        (QRDQN, "MlpPolicy", {"buffer_size": 99}, {"assisted": True}, False),
+        (MaskablePPO, "MlpPolicy", FEW_STEPS, {"assisted": True, "all_features": True}, False),
+        (RecurrentPPO, "MlpLstmPolicy", FEW_STEPS, {"assisted": True}, True),
+    ],
+)
+def test_any_model_plays_as_it_predicts(algorithm, policy, settings, options, normalised, tmp_path):
+    env = RushVecEnv(2, **options)
+    env = VecNormalize(env) if normalised else env
+    model = algorithm(policy, env, seed=0, **settings).learn(16)
+    model.save(tmp_path / "model.zip")
+    loaded = algorithm.load(tmp_path / "model.zip", env if normalised else None)
+    agent = cloudpickle.loads(cloudpickle.dumps(load(loaded)))
+    assert agent.track == ("assisted" if "assisted" in options else "unassisted")
+    [result] = evaluate(agent, deals=[10_000, 10_001], workers=1, time_limit=40)
+    single = RushEnv(time_limit=40, **options)
+    for deal, score in zip(result.deals, result.games["score"], strict=True):
+        (obs, _), state = single.reset(options={"deal": deal}), None
+        while not single.game.over:
+            masks = {"action_masks": single.action_masks()} if algorithm is MaskablePPO else {}
+            obs = env.normalize_obs(obs) if normalised else obs
+            action, state = model.predict(obs, state, deterministic=True, **masks)
+            obs = single.step(action.item())[0]
+        assert (score, result.replay(result.deals.index(deal)).game().moves) == (
+            single.game.score,
+            single.game.moves,
+        )
+    if algorithm is not RecurrentPPO:
+        obs, info = single.reset(seed=0)
+        chances, _ = agent.explain(obs, info["action_mask"])
+        assert chances.sum() == pytest.approx(1)
+        assert chances.argmax() == agent.act(obs, info["action_mask"])
+
+
+def test_a_model_may_have_the_mask_in_its_observation():
+    env = MaskInObservation(gym.make(env_id("draw3", assisted=True)))
+    model = PPO("MultiInputPolicy", env, n_steps=8, batch_size=8, seed=0)
+    obs, info = env.reset(seed=0)
+    action = load(model).act(obs["observations"], info["action_mask"])
+    assert action == model.predict(obs, deterministic=True)[0]
+
+
+def test_a_network_is_refused_the_other_kind_of_game():
+    with pytest.raises(RushError, match="trained with assisted=False"):
+        load("pretrained", assisted=True)

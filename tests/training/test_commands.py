@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -65,7 +66,8 @@ def test_a_sweep_on_workers_gives_the_runs_that_train_gives(rush):
     assert [(row["mode"], row["seed"]) for row in rows] == [("draw3", "5"), ("draw1", "5")]
     assert Image.open("s/learning-curves.png").width > 800
     assert "already holds a run" in rush(command)[1]
-    assert rush(f"{command} --workers 1 --resume") == (0, text)
+    table = re.sub(r"^Training .*%.*\n", "", text, flags=re.MULTILINE)  # a slow run logs progress
+    assert rush(f"{command} --workers 1 --resume") == (0, table)
 
 
 def test_a_sweep_brings_runs_home_from_workers_with_other_disks(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import csv
 import errno
 import gc
+import json
 import os
 import signal
 import subprocess
@@ -17,8 +18,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rush_agents import TrainConfig, evaluate, load, train
 from rush_agents.network.tensorfile import read_tensors
 from rush_agents.network.weights import load_weights, shipped_weights
-from rush_agents.training import environments, folder, run
-from rush_env import MODES, RushError
+from rush_agents.training import environments, folder, ppo, run
+from rush_env import MODES, Deal, RushError, deal_numbers
 from training import TINY, tiny
 
 
@@ -74,7 +75,7 @@ def test_a_seed_and_steps_give_the_same_weights(tmp_path, network, monkeypatch):
     assert weights("b", 1) == first != weights("c", 2)
 
 
-@pytest.mark.parametrize("network", ["move-scorer", "mlp"])
+@pytest.mark.parametrize("network", ["move-scorer", "explorer", "cards", "mlp"])
 def test_the_weights_are_the_best_on_validation(tmp_path, network):
     settings = {"network": network, "steps": 1024, "validations": 8, "learning_rate": 0.05}
     out = train(tiny(tmp_path, options={"time_limit": 60}, **settings))
@@ -213,3 +214,49 @@ def test_memory_stays_flat(tmp_path, monkeypatch):
         tracemalloc.stop()
     one_rollout = 128 * 4 * 200
     assert held[1] - held[0] < 2 * one_rollout  # and twenty were played in between
+
+
+def test_an_explorer_starts_from_a_move_scorer_and_some_of_its_games_have_no_undo(tmp_path):
+    settings = {"network": "explorer", "init": "pretrained", "width": 128, "no_undo_share": 0.25}
+    config = tiny(tmp_path, steps=1, learning_rate=0, **settings)
+    first, shipped = load_weights(train(config)).tensors, shipped_weights("draw3").tensors
+    old, new = np.split(first["move.weight"], [shipped["move.weight"].shape[1]], axis=1)
+    np.testing.assert_equal(old, shipped["move.weight"])
+    assert new.size
+    assert not new.any()
+    envs = environments.training_env(config)
+    can_undo = envs.unwrapped.layout.counts(envs.reset())["table"]["can_undo"]
+    assert (can_undo == 0).tolist() == [False] * 24 + [True] * 8
+
+
+def test_a_stock_mlp_trains_on_the_assisted_game(tmp_path):
+    agent = load(train(tiny(tmp_path, network="mlp", options={"assisted": True, "slots": 5})))
+    assert (agent.options.slots, agent.track) == (5, "assisted")
+    [result] = evaluate(agent, deals=3, workers=1)
+    assert not result.errors
+
+
+def test_a_truncated_game_is_bootstrapped():
+    """Each game is cut short at its first step, where no time bonus is paid."""
+    model = ppo.new_model(tiny("unused", options={"max_steps": 1}), lambda: 0)
+    model.policy.value.bias.data.fill_(7)
+    model.learn(1)
+    np.testing.assert_allclose(model.rollout_buffer.returns, 7, atol=0.2)
+
+
+def test_a_run_trains_on_a_pool_but_never_on_held_out_deals(tmp_path):
+    def dealt(deals):
+        envs = environments.training_env(tiny(tmp_path, deals=deals))
+        envs.reset()
+        return {envs.unwrapped.games.reset_options(game)["deal"] for game in range(32)}
+
+    first = [Deal.from_number(number) for number in deal_numbers("draw3", "train")[:2]]
+    path = tmp_path / "deals.json"
+    path.write_text(json.dumps([deal.to_dict() for deal in first]))
+    assert dealt(2) == dealt(path) == set(first)
+    path.write_text(json.dumps([first[0].to_dict(), Deal.from_number(10_005).to_dict()]))
+    with pytest.raises(RushError, match="deal 2 is number 10005, of the validation split"):
+        train(tiny(tmp_path / "run", deals=path))
+    with pytest.raises(RushError, match="training deals"):
+        train(tiny(tmp_path / "run", deals=10**6))
+    assert not (tmp_path / "run").exists()
