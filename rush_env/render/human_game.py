@@ -39,7 +39,7 @@ class HumanGame:
         self,
         game: Game,
         rival: Replay,
-        hint_for: Callable[[Game], Move],
+        hint_for: Callable[[Game], list[Move]],
         on_end: Callable[[], None],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -112,11 +112,13 @@ class HumanGame:
 
     def _hint(self) -> None:
         try:
-            move = self._hint_for(self.game)
+            move, *more = self._hint_for(self.game)
         except NoHintError as reason:
             self.message = str(reason)
             return
-        self.message = f"Hint: {move_text(move, self.game)}"
+        self.message = f"Hint: {move_text(move, self.game)}" + f" {len(more) + 1} times" * bool(
+            more
+        )
         self._ringed = set(self.game.stock[:1] if move == DRAW else str(move).split("-"))
 
     def _play(self, move: int, seconds: float | None = None) -> None:

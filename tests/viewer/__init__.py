@@ -13,6 +13,22 @@ from rush_env.cards import NAMES
 PEEKING = ("AH-up", "AC-up", "undo", "draw", "draw", "undo", "AD-up")
 
 
+class GoesBack:
+    """An assisted agent whose every eighth choice is the last slot, which may go back."""
+
+    env_options = {"assisted": True, "go_back": True}  # noqa: RUF012
+
+    def reset(self):
+        self.decisions = 0
+
+    def act(self, obs, mask):
+        self.decisions += 1
+        return mask.sum() - 1 if self.decisions % 8 == 0 else 0
+
+    def explain(self, obs, mask):
+        return np.full(len(mask), 1 / len(mask)), 5.0
+
+
 def played(*moves, deal=0, mode="draw3", **options):
     game = Game(deal, mode, **options)
     for move in moves:

@@ -9,13 +9,13 @@ import pygame
 import pytest
 from PIL import ImageColor
 
-from rush_agents import Agent, load
+from rush_agents import Agent, load, watch
 from rush_agents.viewer.hints import Hints
 from rush_env import Game, Move, Replay
 from rush_env.render import art, layout, screen, window
 from rush_env.render.human_game import BUTTONS, HumanGame
 from rush_env.render.playback import Playback
-from viewer import PEEKING, played
+from viewer import PEEKING, GoesBack, played
 
 STOCK = tuple(n + 20 for n in layout.home(layout.STOCK))
 
@@ -26,7 +26,7 @@ class Person:
     def __init__(self, game, hints=None):
         self.game, self.now, self.ends = game, 0.0, []
         rival = Replay.of(played("AC-up", "end"), "rival")
-        hint_for = (hints or Hints()).next_move
+        hint_for = (hints or Hints()).next_steps
         self.human = HumanGame(
             game, rival, hint_for, lambda: self.ends.append(game.score), lambda: self.now
         )
@@ -151,7 +151,7 @@ def test_a_failing_adviser_does_not_end_the_game():
     assert person.moves == "AC-up"
 
 
-@pytest.mark.parametrize("adviser", [None, "tips"])
+@pytest.mark.parametrize("adviser", [None, "tips", "oracle"])
 def test_following_the_hints_clears_the_table(adviser):
     game, hints = Game(0), Hints(adviser and load(adviser))
     hints.next_move(game)
@@ -162,6 +162,22 @@ def test_following_the_hints_clears_the_table(adviser):
         assert move in game.legal_moves()
         game.play(move, 0.1)
     assert game.outcome == "cleared"
+
+
+def test_an_assisted_adviser_goes_back_and_need_not_be_asked_at_every_step():
+    (replay,) = watch(GoesBack, deal=0).replays
+    back = next(one for one in replay.decisions if one.alternatives[one.chosen].undos > 1)
+    person = Person(Game(0), Hints(load(GoesBack)))
+    person.key(pygame.K_h)
+    for move in replay.moves[: back.step]:
+        person.game.play(move)
+    person.key(pygame.K_h)
+    assert person.human.message == f"Hint: Undo {back.alternatives[back.chosen].undos} times"
+
+
+def test_an_adviser_under_other_rules_sees_the_persons_position():
+    game = played("AC-up", "AH-up", "AD-up", "undo", "undo")
+    assert Hints(load("oracle", undo_limit=0)).next_move(game) in game.legal_moves()
 
 
 def test_playback_runs_pauses_and_steps():
@@ -193,7 +209,7 @@ def test_events_reach_the_game_through_a_resized_window():
                 pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
             return super().frame(scale)
 
-    screen.run_window(Resized(game, Replay.of(game), Hints().next_move, print))
+    screen.run_window(Resized(game, Replay.of(game), Hints().next_steps, print))
     assert game.moves == [Move("AC-up")]
 
 

@@ -19,7 +19,7 @@ from rush_agents.viewer.losses import find_loss, with_losing_move
 from rush_env import Deal, Game, Replay, RushError
 from rush_env.render.scene import current_scene
 from rush_env.render.text import as_text
-from viewer import PEEKING, cleared_replay, played
+from viewer import PEEKING, GoesBack, cleared_replay, played
 
 SAMPLE = CASES / "samples" / "replay-v1.json"
 
@@ -87,6 +87,28 @@ def test_opinions_belong_to_the_positions_where_the_agent_chose(tmp_path):
     replay.save(tmp_path / "game.json")
     watch(tmp_path / "game.json").save(tmp_path / "again.html")
     assert page_data(tmp_path / "again.html")["games"] == [game]
+
+
+def test_an_assisted_agent_is_watched_with_a_probability_for_each_distinct_slot(tmp_path):
+    shown = watch(GoesBack, deal=0)
+    (replay,) = shown.replays
+    assert replay == evaluate(GoesBack, deals=[0], workers=1)["GoesBack"].replay(0)
+    for decision in replay.decisions:
+        assert sum(one.probability for one in decision.alternatives) == pytest.approx(1, abs=1e-4)
+        assert len({(one.move, one.undos) for one in decision.alternatives}) == len(decision[1])
+    shown.save(tmp_path / "game.html")
+    (game,) = page_data(tmp_path / "game.html")["games"]
+    chosen = [(one, one["alternatives"][one["chosen"]][0]) for one in game["decisions"]]
+    backs = [(one["end"] - one["step"], text) for one, text in chosen if "back" in text]
+    assert {text.startswith(f"Go back {steps} step") for steps, text in backs} == {True}
+    assert any(one["end"] < one["until"] for one in game["decisions"])
+
+
+@pytest.mark.parametrize("agent", ["pretrained", GoesBack])
+def test_beside_a_replay_from_a_position_an_agent_plays_from_there(agent):
+    theirs, mine = watch(CASES / "samples" / "replay-v2.json", agent).replays
+    assert mine.game(0).columns == theirs.game(0).columns
+    assert (mine.deal, mine.game().over, len(mine.decisions) > 5) == (None, True, True)
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,14 @@
 """Advice for a person, from the solver or from an agent."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 import rush_env
 from rush_agents.agent import Agent
 from rush_agents.registry import describe
-from rush_env import Game, Move
+from rush_env import UNDO, Game, Move, RushEnv
 from rush_env.errors import NoHintError
-from rush_env.fronts.games import played
 
 
 class Hints:
@@ -16,8 +16,9 @@ class Hints:
 
     def __init__(self, agent: Agent | None = None) -> None:
         self._agent = agent
-        self._plan: Iterator[Move] = iter(())
-        self._line: list[Move] = []  # the game's moves, and then the last hint
+        self._plan: Iterator[list[Move]] = iter(())
+        self._line: list[Move] = []  # the moves before the plan, and the plan so far
+        self._since = 0  # where in that the plan begins
 
     def warm_up(self, game: Game) -> None:
         """Work out the first hint, so that no kernel is compiled on the player's time."""
@@ -25,37 +26,51 @@ class Hints:
             self.next_move(game)
 
     def next_move(self, game: Game) -> Move:
+        return self.next_steps(game)[0]
+
+    def next_steps(self, game: Game) -> list[Move]:
+        """One step, or all the undos of going back."""
         moves = game.moves
-        if self._line and self._line[:-1] == moves:
-            return self._line[-1]
-        hint = next(self._plan, None) if self._line == moves else None
-        if hint is None:
-            self._line = []
+        if len(moves) < self._since or not self._follows(moves):
+            self._line, self._since = list(moves), len(moves)
             self._plan = _agents_plan(self._agent, game) if self._agent else _solvers_plan(game)
-            hint = next(self._plan)
-        self._line = [*moves, hint]
-        return hint
+            if not self._follows(moves):
+                raise NoHintError("No hint: the game would be over")
+        steps = self._line[len(moves) :]
+        return list(itertools.takewhile(UNDO.__eq__, steps)) or steps[:1]
+
+    def _follows(self, moves: list[Move]) -> bool:
+        """Whether the moves are the plan's, which is worked out until it goes beyond them."""
+        while self._line == moves[: len(self._line)]:
+            steps = next(self._plan, None)
+            if steps is None:
+                return False
+            self._line += steps
+        return self._line[: len(moves)] == moves
 
 
-def _solvers_plan(game: Game) -> Iterator[Move]:
+def _solvers_plan(game: Game) -> Iterator[list[Move]]:
     solution = rush_env.solve(game)
     if solution.verdict == "unwinnable":
-        can_undo = game.action_mask()[rush_env.UNDO]
+        can_undo = game.action_mask()[UNDO]
         raise NoHintError(f"No win is left from here: {'undo or end' if can_undo else 'end'}")
     if solution.verdict == "undecided":
         raise NoHintError("The solver found no win from here")
-    return map(Move, solution.actions)
+    yield [Move(action) for action in solution.actions]
 
 
-def _agents_plan(agent: Agent, game: Game) -> Iterator[Move]:
-    """The agent's plain steps from here, in a copy of the game under the agent's own options."""
-    assert game.deal is not None
-    copy = played(game.deal, agent.options, zip(game.moves, game.timings, strict=True))
-    agent.reset(0)
-    while not copy.over:
-        done = len(copy.moves)
-        try:
-            copy.play(agent.act(copy.observation(), copy.action_mask()))
-        except Exception as error:  # somebody's faulty agent must not cost the player a game
-            raise NoHintError(f"No hint: {describe(error)}") from error
-        yield from copy.moves[done:]
+def _agents_plan(agent: Agent, game: Game) -> Iterator[list[Move]]:
+    """The plain steps of each of the agent's actions from here, in its own environment."""
+    env = RushEnv(agent.mode, deals=[0], **agent.env_options)
+    try:
+        obs, info = env.reset(seed=0, options={"position": game})
+        done = len(game.moves) if env.game.start == game.start else 0
+        agent.reset(0)
+        while True:
+            yield env.game.moves[done:]  # an assisted game may begin with forced moves
+            done = len(env.game.moves)
+            if env.game.over:
+                return
+            obs, *_, info = env.step(agent.act(obs, info["action_mask"]))
+    except Exception as error:  # somebody's faulty agent must not cost the player a game
+        raise NoHintError(f"No hint: {describe(error)}") from error

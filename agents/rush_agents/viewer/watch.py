@@ -13,7 +13,7 @@ from rush_agents.viewer.losses import with_losing_move
 from rush_agents.viewer.playout import play_out
 from rush_env import Replay, RushError, deal_numbers
 from rush_env.files import PathLike, write_text
-from rush_env.fronts.games import DealLike, as_deal
+from rush_env.fronts.games import DealLike, as_deal, origin_of
 from rush_env.render import DEFAULT_SPEED, AnnotatedReplay, embedded, parting, replay_page
 
 ENDINGS = (".gif", ".mp4", ".html", ".htm", ".json")
@@ -94,8 +94,9 @@ def watch(
     """The game of `player`, and of `rival` on the same deal.
 
     Each is a `Replay`, a replay file, or whatever `load` takes. Beside a replay an agent plays
-    that replay's deal under its rules. Otherwise `deal` is the first winnable test deal, and
-    `mode` is `draw3` or that of a loaded agent or run folder.
+    that replay's deal or position under its rules. Otherwise `deal` is the first winnable test
+    deal, and `mode` is `draw3` or that of a loaded agent or run folder. `seed` is for the agents'
+    own random choices, and `options` are rule options.
     """
     sources = [opened(source) for source in (player, rival)[: 1 if rival is None else 2]]
     replays = [source for source in sources if isinstance(source, Replay)]
@@ -105,17 +106,18 @@ def watch(
             raise RushError("a replay has its own rules: options are for an agent")
         if len(replays) == len(sources):
             return WatchedGames(replays)
-        if replays[0].deal is None:
-            raise RushError("this replay starts from a position, and an agent plays from a deal")
-        deal, mode = replays[0].deal, replays[0].mode
+        mode = replays[0].mode
         rules = replays[0].options.changed().items()
         options = {name: value for name, value in rules if name not in _PLAYERS_OWN} | options
     mode = mode or own_mode(sources)
-    cards = as_deal(deal_numbers(mode, split="test")[0] if deal is None else deal, mode)
+    if replays:
+        origin = origin_of(replays[0])
+    else:
+        origin = as_deal(deal_numbers(mode, split="test")[0] if deal is None else deal, mode)
     agents = [s if isinstance(s, Replay) else load(s, mode, **options) for s in sources]
     return WatchedGames(
         [
-            agent if isinstance(agent, Replay) else play_out(agent, name_of(source), cards, seed)
+            agent if isinstance(agent, Replay) else play_out(agent, name_of(source), origin, seed)
             for agent, source in zip(agents, sources, strict=True)
         ]
     )

@@ -51,7 +51,7 @@ def play(
         rush_env.Replay.of(game, "you").save(path)
 
     try:
-        run_window(HumanGame(game, rivals_game, adviser.next_move, on_end=save))
+        run_window(HumanGame(game, rivals_game, adviser.next_steps, on_end=save))
     finally:
         if game.moves:
             save()
