@@ -23,8 +23,8 @@ def refresh(path):
     notebook = execute(path)
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
-            # A page is large, and code hosts show its frame blank; the picture stands in for it.
-            if "image/png" in output.get("data", ()):
+            # A page is large, and code hosts show its frame blank; a picture or text stands in.
+            if "<iframe" in output.get("data", {}).get("text/html", ""):
                 output.data.pop("text/html", None)
     nbformat.write(notebook, path)
 

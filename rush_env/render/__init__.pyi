@@ -20,4 +20,5 @@ from .screen import run_window as run_window
 from .terminal import show_in_terminal as show_in_terminal
 from .window import has_screen as has_screen
 from .words import changed_rules as changed_rules
+from .words import draws_text as draws_text
 from .words import taken_back as taken_back

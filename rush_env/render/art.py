@@ -147,22 +147,13 @@ def _index(card: str) -> list[Shape]:
     ]
 
 
-def _tight_index(card: str) -> list[Shape]:
-    return [
-        shape._replace(x=2 + shape.x * 0.72, y=shape.y * 0.72 - 0.6, scale=shape.scale * 0.72)
-        for shape in _index(card)
-    ]
-
-
-def _ink(card: str) -> list[Shape]:
+def _ink(card: str, tight: bool = False) -> list[Shape]:
     rank, index, (x, y) = card[0], _index(card), _MIDDLE
     ink, pip = index[0].colour, _SUITS[card[1]]
-    turned = [
-        shape._replace(
-            x=2 * x - shape.x * 0.72, y=2 * y - shape.y * 0.72, scale=-shape.scale * 0.72
-        )
-        for shape in index
-    ]
+    small = [one._replace(x=one.x * 0.72, y=one.y * 0.72, scale=one.scale * 0.72) for one in index]
+    turned = [one._replace(x=2 * x - one.x, y=2 * y - one.y, scale=-one.scale) for one in small]
+    if tight:
+        index = [one._replace(x=one.x + 2, y=one.y - 0.6) for one in small]
     if rank not in _COURT:
         return [*index, *turned, Shape(pip, ink, 0, x, y + 3, 0.5 if rank == "A" else 0.4)]
     figure = [shape._replace(x=x + shape.x, y=y + 1 + shape.y) for shape in _COURT[rank](ink)]
@@ -204,7 +195,7 @@ def drawings() -> dict[str, list[Shape]]:
         "slot-stock": [slot, Shape(again, FELT_MARK, 4, x, y)],
         **{f"slot-{s}": [slot, Shape(pip, FELT_MARK, 0, x, y, 0.36)] for s, pip in _SUITS.items()},
         **{card: _ink(card) for card in NAMES},
-        **{card + TIGHT: _tight_index(card) for card in NAMES},
+        **{card + TIGHT: _ink(card, tight=True) for card in NAMES},
     }
 
 

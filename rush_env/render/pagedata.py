@@ -83,7 +83,7 @@ def _decision(decision: Decision, until: int, game: Game, moves: list[Move]) -> 
     alternatives = [
         [
             f"Go back {counted(one.undos, 'step')}" if one.undos else move_text(one.move, game),
-            draws_text(one, game),
+            draws_text(one.move, game),
             round(one.probability, 4),
         ]
         for one in decision.alternatives

@@ -1,16 +1,16 @@
-"""Rules, undos and a network's alternatives, in a player's words."""
+"""Rules, undos and draws, in a player's words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from rush_env.decisions import Alternative
 from rush_env.engine.talon import taps_to
 from rush_env.game import Game
 from rush_env.modes import get_mode
-from rush_env.moves import UNDO
+from rush_env.moves import UNDO, Move
 from rush_env.options import Options
 from rush_env.replay import Step
 
-_RULES = {
+_RULES: dict[str, Callable[[Any], str]] = {
     "time_limit": lambda n: f"{n:,g} s on the clock" if n else "no clock",
     "move_seconds": lambda n: f"{n:,g} s a move",
     "tap_seconds": lambda n: f"{n:,g} s a tap",
@@ -34,7 +34,8 @@ def changed_rules(options: Options) -> list[str]:
 
 def taken_back(steps: Sequence[Step]) -> dict[int, int]:
     """For each undo, the step that it took back. Steps count from 1."""
-    standing, undone = [], {}
+    standing: list[int] = []
+    undone = {}
     for number, step in enumerate(steps, 1):
         if step.misclick:
             continue
@@ -45,9 +46,9 @@ def taken_back(steps: Sequence[Step]) -> dict[int, int]:
     return undone
 
 
-def draws_text(alternative: Alternative, game: Game) -> str:
+def draws_text(move: Move, game: Game) -> str:
     """The taps on the stock that a card move begins with, if it has any."""
-    card, waste = alternative.move.card, game.waste
+    card, waste = move.card, game.waste
     talon = waste + game.stock
     if card not in talon or [card] == waste[-1:]:
         return ""

@@ -101,7 +101,7 @@ def test_a_networks_opinion_and_the_losing_move(show):
     replay = Replay.of(played(*PEEKING), decisions=[Decision(0, alternatives, 1, 812.4)])
     tab = show(AnnotatedReplay(replay, lost_after=4, verdict="Lost here."))
     assert tab.inner_text(".value") == "value +812"
-    rows = ["A♥ → foundation loses then 6 forced steps", "75.0%", "Draw", "25.0%"]
+    rows = ["A♥ → foundation loses", "75.0%", "Draw", "25.0%"]
     assert words_of(tab, ".network li > span") == rows
     assert words_of(tab, ".chosen > span") == rows[:2]
     tab.click(".to-lost")
@@ -113,13 +113,13 @@ def test_a_stock_move_is_one_choice_with_its_steps(show):
     tab = show(watch("pretrained", deal=1))
     tab.locator(".step").nth(19).click()
     assert words_of(tab, ".status") == ["Next: steps 20–25"]
-    assert words_of(tab, ".chosen > span")[0] == "3♠ → 4♦ after 5 draws"
+    assert words_of(tab, ".chosen") == ["3♠ → 4♦ 100.0% after 5 draws"]
     group = tab.locator(".group").first
     assert words_of(group, ".heading") == ["3♠ → 4♦ 6 steps"]
     assert words_of(group, ".step span") == [*["Draw"] * 5, "3♠ → 4♦"]
     tab.keyboard.press("ArrowRight")
     assert words_of(tab, ".status") == ["1 of 6 done"]
-    assert words_of(tab, ".chosen > span")[0] == "3♠ → 4♦ after 5 draws"
+    assert words_of(tab, ".chosen") == ["3♠ → 4♦ 100.0% after 5 draws"]
     group.locator(".heading").click()
     assert step_of(tab) == 19
 
@@ -132,7 +132,7 @@ def test_going_back_and_forced_moves_from_a_file_are_one_choice_each(show):
         *("Undo 8♦ → 9♣", "Undo A♦ → foundation", "A♦ → foundation forced"),
     ]
     tab.locator(".heading").last.click()
-    assert words_of(tab, ".network li") == ["Go back 2 steps then 1 forced step 87.5%", "End 12.5%"]
+    assert words_of(tab, ".network li") == ["Go back 2 steps 87.5% then 1 forced step", "End 12.5%"]
 
 
 def test_the_losing_move_is_marked_beside_what_the_network_thought(show):

@@ -104,7 +104,8 @@ def test_a_column_of_19_cards_fits(brackets):
     for below, above in itertools.pairwise(column):
         assert above.y - below.y >= (5 if below.side == "back" else 16)
         if below.side != "back":
-            ink = picture(art.layers(below)[1:], 1).getchannel("A").getbbox()
+            corner = picture(art.layers(below)[1:], 1).crop((0, 0, 48, PADDING + 24))
+            ink = corner.getchannel("A").getbbox()
             assert ink[3] - PADDING <= above.y - below.y
 
 

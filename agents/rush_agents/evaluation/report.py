@@ -2,9 +2,9 @@
 
 import io
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import Console, Group
 
@@ -16,7 +16,7 @@ from rush_agents.evaluation.spreadsheet import write_csv
 from rush_agents.evaluation.standings import standings
 from rush_agents.evaluation.storage import read_report, write_report
 from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike, printable, replacing
+from rush_env.files import PathLike, check_writable, printable, replacing, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -137,6 +137,29 @@ class Report:
         check_plot_path(path)
         with replacing(path) as draft:
             self.plot().savefig(draft, dpi=120)
+
+    def save_html(
+        self,
+        path: PathLike,
+        sample: int = 200,
+        agents: Mapping[str, Any] | None = None,
+        progress: Callable[[int, int, str], None] | None = None,
+    ) -> None:
+        """Write the report page to `path`. The solver examines a `sample` of each agent's losses.
+
+        `agents` holds what `load` takes, by the name in the report: it gives the page's replays the
+        probabilities of networks other than the shipped ones. `progress(done, total, stage)` is
+        called as it goes.
+        """
+        from rush_agents.reportpage.page import report_page
+
+        check_writable(path)
+        write_text(path, report_page(self.results, sample, agents, progress))
+
+    def _repr_html_(self) -> str | None:
+        from rush_agents.reportpage.page import for_notebook
+
+        return for_notebook(self.results)
 
     def __rich__(self) -> Group:
         return Group(*for_terminal(standings(self)))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import rush_env
 from rush_env import DRAW, UNDO, Move, Replay, Solution
 from rush_env.fronts.solver import DEFAULT_NODES
-from rush_env.render import AnnotatedReplay, move_text, taken_back
+from rush_env.render import AnnotatedReplay, draws_text, move_text, taken_back
 
 
 class Loss(NamedTuple):
@@ -75,5 +75,5 @@ def with_losing_move(replay: Replay, loss: Loss | None = None) -> AnnotatedRepla
     verdict += ". " if replay.options.undo_limit == 0 else ", short of undoing it. "
     if better is None:
         return AnnotatedReplay(replay, step, f"{verdict}It may have been lost earlier.")
-    instead = f"such as by {move_text(better, before)}"
+    instead = f"such as by {move_text(better, before)} {draws_text(better, before)}".strip()
     return AnnotatedReplay(replay, step, f"{verdict}Until then it could be won, {instead}.")

@@ -89,8 +89,8 @@ function addAlternative(list, game, decision, index) {
   const forced = isChosen ? decision.until - decision.end : 0;
   const details = [draws, forced && `then ${counted(forced, "forced step")}`].filter(Boolean);
   if (isChosen && decision.step < game.lostAfter && game.lostAfter <= decision.until) add(label, "i", { class: "loses" }, "loses");
-  if (details.length) add(label, "small", {}, details.join(", "));
   add(row, "span", {}, percent(probability));
+  if (details.length) add(row, "small", {}, details.join(", "));
 }
 
 function networkView(root, game) {

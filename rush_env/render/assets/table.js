@@ -67,7 +67,7 @@ function cardsView(layer) {
   }
 
   return (sprites, glide) => {
-    const flies = (sprite) => (glide && shown[sprite.card].pile !== sprite.pile ? 1 : 0);
+    const flies = (sprite) => (glide && shown[sprite.card]?.pile !== sprite.pile ? 1 : 0);
     const order = (a, b) => flies(a) - flies(b) || a.pile - b.pile || a.depth - b.depth;
     for (const sprite of sprites.filter(Boolean).sort(order)) place(sprite, shown[sprite.card], glide);
     shown = sprites;

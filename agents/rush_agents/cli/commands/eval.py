@@ -35,6 +35,9 @@ def eval(
     markdown: Annotated[Path | None, typer.Option(help="Write Markdown tables here.")] = None,
     latex: Annotated[Path | None, typer.Option(help="Write LaTeX tables here.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a .png, .svg or .pdf here.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Write a page here, which shows why each agent loses.")
+    ] = None,
     replays: Annotated[Path | None, typer.Option(help="Write replays into this folder.")] = None,
     which: Annotated[
         str | None,
@@ -75,7 +78,7 @@ def eval(
         (latex, lambda report, path: write_text(path, report.to_latex())),
         (plot, Report.save_plot),
     ]
-    paths = [json, *(path for path, _ in files)]
+    paths = [json, html, *(path for path, _ in files)]
     check_outputs(paths, [deals, *input_files(everyone)])
     stopped: BaseException | None = None
     try:
@@ -106,6 +109,8 @@ def eval(
         writers.append(lambda: _save_replays(report, replays, which or "worst", count))
     stdout_is_taken = any(path and descriptor_of(path) == 1 for path in paths)
     writers.append(lambda: show(report, stderr=stdout_is_taken))
+    if html and not stopped:  # last, since it takes a while
+        writers.append(lambda: _save_html(report, html, {one.name: one.source for one in everyone}))
     saved = json if json and not is_stream(json) and not isinstance(stopped, OSError) else None
     if stopped and not saved:
         saved = outputs.rescue(report)
@@ -115,6 +120,12 @@ def eval(
             raise typer.Exit(_INTERRUPTED)
         raise stopped or typer.Exit(1)
     _report_failures(report, replays or Path("failed-games"))
+
+
+def _save_html(report: "Report", path: Path, agents: dict[str, object]) -> None:
+    with progress_bar(f"Writing {path}") as update:
+        report.save_html(path, agents=agents, progress=update)
+    note(f"Wrote {path}.")
 
 
 def _save_replays(report: "Report", folder: Path, which: str, count: int | None) -> None:

@@ -1,0 +1,1 @@
+"""An evaluation as one page: the standings, why each agent loses, and its games."""
