@@ -117,9 +117,9 @@ def test_it_clears_far_more_than_the_greedy_rule_and_beats_random_in_every_mode(
 
 def test_it_refuses_an_observation_of_another_mode_or_of_no_game():
     game = Game(0, "draw1")
-    with pytest.raises(RushError, match="loaded for draw3, and the game is draw1"):
+    with pytest.raises(RushError, match="of mode draw1, and the agent plays draw3"):
         load("tips").act(game.observation(), game.action_mask())
-    with pytest.raises(RushError, match="not an observation"):
+    with pytest.raises(RushError, match="normalised or changed"):
         load("tips").act(game.observation() * 50, game.action_mask())
 
 

@@ -1,56 +1,47 @@
 """The agent that follows the published tips."""
 
+import functools
 from types import MappingProxyType
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from rush_agents.agent import Agent
-from rush_agents.baselines.lines import LONGEST, choose
-from rush_env.errors import RushError
-from rush_env.fronts.engine import CARD, CARD_WIDTH, OBSERVATION_SIZE, Mask, Observation, new_tables
-from rush_env.fronts.games import checked_observation
+from rush_agents.baselines.lines import LONGEST, Line, choose
+from rush_agents.checked import CheckedAgent
+from rush_env.fronts.engine import CARD, CARD_WIDTH, History, Mask, Observation, Tables, new_tables
 from rush_env.fronts.rules import DRAW, END, Options, card_of
 
 
-class Tips(Agent):
+class _Memory(NamedTuple):
+    tables: Tables
+    history: History
+    trial: Line
+    line: Line
+    plan: list[int]
+
+
+class Tips(CheckedAgent):
     """Plays the best short line that the tips suggest, and ends when there is none."""
 
     needs = MappingProxyType({"stock_moves": True})
 
-    def __init__(self, mode: str = "draw3", **options: Any) -> None:
-        super().__init__(mode, **options)
-        search_options = {
-            **self.env_options,
-            "stock_moves": True,
-            "undo_limit": 0,
-            "max_steps": None,
-        }
-        self._tables, history = new_tables(Options.of(mode, **search_options), LONGEST + 1)
-        self._history = history[0]
-        self._trial, self._line = np.zeros((2, LONGEST), np.int64)
-        self.reset()
+    @functools.cached_property
+    def _memory(self) -> _Memory:
+        rules = {**self.env_options, "stock_moves": True, "undo_limit": 0, "max_steps": None}
+        tables, history = new_tables(Options.of(self.mode, **rules), LONGEST + 1)
+        trial, line = np.zeros((2, LONGEST), np.int64)
+        return _Memory(tables, history[0], trial, line, [])
 
-    def reset(self, seed: int | None = None) -> None:
-        self._plan: list[int] = []
-        self._checked = False
+    def _forget(self) -> None:
+        self._memory.plan.clear()
 
-    def act(self, obs: Observation, mask: Mask) -> int:
-        if not (self._plan and _is_possible(self._plan[0], obs, mask)):
-            self._plan = self._make_plan(obs)
+    def _choose(self, obs: Observation, mask: Mask) -> int:
+        tables, history, trial, line, plan = self._memory
+        if not (plan and _is_possible(plan[0], obs, mask)):
+            length = choose(tables, history, obs, self.options.undo_limit != 0, trial, line)
+            plan[:] = line[:length].tolist() or [END]
         # Without stock moves, a stock card takes its draws one by one.
-        return self._plan.pop(0) if mask[self._plan[0]] else DRAW
-
-    def _make_plan(self, obs: Observation) -> list[int]:
-        obs = np.ascontiguousarray(obs, np.float32)
-        if not self._checked or obs.shape != (OBSERVATION_SIZE,):
-            mode = checked_observation(obs)[1]
-            if mode != self.mode:
-                raise RushError(f"this agent was loaded for {self.mode}, and the game is {mode}")
-            self._checked = True
-        may_peek = self.options.undo_limit != 0
-        length = choose(self._tables, self._history, obs, may_peek, self._trial, self._line)
-        return self._line[:length].tolist() or [END]
+        return plan.pop(0) if mask[plan[0]] else DRAW
 
 
 def _is_possible(action: int, obs: Observation, mask: Mask) -> bool:
