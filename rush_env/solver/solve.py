@@ -34,7 +34,7 @@ class Solution:
 
 class _Memory(threading.local):
     def __init__(self) -> None:
-        self.search, self.moves, self.actions = new_search(_KEPT_PASS), new_line(), new_line()
+        self.search, self.lines = new_search(_KEPT_PASS), (new_line(), new_line())
 
 
 _memory = _Memory()
@@ -67,7 +67,7 @@ def solve(
         if status == EXHAUSTED:
             return Solution("unwinnable", [], spent)
         if status == WON and not relaxed:
-            return Solution("winnable", _actions(search, game), spent)
+            return Solution("winnable", _actions(search, tables, *_memory.lines), spent)
         may_relax = may_relax and status != WON
         del search  # two large tables must not be held at once
     return Solution("undecided", [], spent)
@@ -85,10 +85,15 @@ def _passes() -> Iterator[tuple[int, bool]]:
         size = min(16 * size, _LARGEST_PASS)
 
 
-def _actions(search: Search, game: Game) -> list[int]:
-    actions = _memory.actions
-    if not _write_line(search, arrays_of(game)[0].repeat(2), _memory.moves, actions):
-        raise AssertionError(f"the solver's line does not clear this table:\n{game.to_text()}")
+def win_from(search: Search, tables: Tables, nodes: int) -> list[int]:
+    """The plain actions that clear the first of `tables`, if one search of `nodes` finds them."""
+    _begin(search, tables, False, nodes, 0)
+    return _actions(search, tables, new_line(), new_line()) if advance(search, nodes) == WON else []
+
+
+def _actions(search: Search, tables: Tables, moves: Line, actions: Line) -> list[int]:
+    if not _write_line(search, tables[:1].repeat(2), moves, actions):
+        raise AssertionError(f"the solver's line does not clear these piles:\n{tables['piles'][0]}")
     return list(actions[1 : actions[0] + 1].tolist())
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.search.heuristic import Heuristic, estimate_cost, finish
-from rush_agents.search.nodes import NODE, Node, Nodes, steps_left
+from rush_agents.search.nodes import DRAW_ON, NODE, Node, Nodes, draw_on, steps_left
 from rush_agents.search.steps import find_steps, new_scratch
-from rush_env.fronts.engine import Table, kernel
+from rush_env.fronts.engine import Table, count, kernel
 from rush_env.fronts.solver import (
     LAYOUT,
     UP,
@@ -36,9 +36,9 @@ class Objective(NamedTuple):
     goal: int
     heuristic: Heuristic
     width: int
-    unseen: int  # turning up one of these ends a line
-    bound: float  # nodes of a worse cost are dropped
-    slack: float  # a look lowers the bound to its own cost plus this
+    unseen: int  # showing one of these ends a line
+    undo_limit: int
+    slack: float  # nodes that cost this much more than the cheapest look are dropped
 
 
 _STATE = np.dtype(
@@ -83,7 +83,7 @@ def new_beam(width: int) -> Beam:
 
 @kernel
 def is_look(objective: Objective, node: Node) -> bool:
-    return bool(node.face_up & objective.unseen)
+    return bool(node.face_up & objective.unseen or node.move == DRAW_ON)
 
 
 @kernel
@@ -156,13 +156,30 @@ def _note_if_best(beam: Beam, rules: Table, objective: Objective, row: int) -> N
 
 
 @kernel
+def _is_worth_adding(objective: Objective, node: Node, step: Node) -> bool:
+    """A line may not count on the unseen stock, nor put off a look that was open before."""
+    taken = node.talon ^ step.talon
+    if node.talon & objective.unseen and (taken & objective.unseen or step.resets > node.resets):
+        return False
+    known = node.known_ups if step.move & UP else node.known_places
+    return not (step.face_up & objective.unseen and known >> bit_of(step.move) & 1)
+
+
+@kernel
 def _expand(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
     layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
     beam.prepared[0] = node
-    for step in beam.steps[: find_steps(rules, layout, beam.prepared, beam.steps)]:
-        known = node.known_ups if step.move & UP else node.known_places
-        if step.ms > rules.ms_left or (is_look(objective, step) and known >> bit_of(step.move) & 1):
+    size = find_steps(rules, layout, beam.prepared, beam.steps)
+    if objective.goal == LOOK and node.talon & objective.unseen and size < len(beam.steps):
+        beam.steps[size] = node
+        draw_on(rules, beam.steps[size], objective.unseen)
+        size += 1
+    for step in beam.steps[:size]:
+        if step.ms > rules.ms_left or not _is_worth_adding(objective, node, step):
             continue
+        if step.depth > objective.undo_limit:
+            step.handicap += objective.heuristic.commit * (node.depth <= objective.undo_limit)
+            step.handicap += objective.heuristic.committed_card * count(node.talon ^ step.talon)
         step.parent, step.pinned = row, False
         step.cost = estimate_cost(rules, layout, objective.heuristic, step)
         if step.cost <= state.bound and state.pooled < _CHILDREN * objective.width + _SPARE:
@@ -178,12 +195,12 @@ def search(beam: Beam, rules: Table, objective: Objective, sources: int) -> int:
     Sources are never dropped for want of width, so a line among them is never lost.
     """
     layout, state = beam.layouts[0], beam.state[0]
-    state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, objective.bound
+    state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, np.inf
     state.rows = rows_for(_CHILDREN * objective.width + _SPARE + sources)
     deepest = first = 0
     for index in range(sources):
         source = beam.sources[index]
-        source.parent, source.pinned = -1 - index, True
+        source.parent, source.pinned, source.move = -1, True, 0
         source.cost = estimate_cost(rules, layout, objective.heuristic, source)
         deepest = max(deepest, steps_left(layout, source))
     for layer in range(deepest, -1, -1):
@@ -202,8 +219,8 @@ def search(beam: Beam, rules: Table, objective: Objective, sources: int) -> int:
 
 
 @kernel
-def read_line(beam: Beam, rules: Table, objective: Objective, row: int) -> int:
-    """Write the moves that end at a kept row into `beam.moves`, and return their source."""
+def read_line(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
+    """Write the moves from its source to a kept row into `beam.moves`."""
     layout, moves, last = beam.layouts[0], beam.moves, beam.kept[row]
     moves[0] = 0
     while beam.kept[row].parent >= 0:
@@ -221,4 +238,3 @@ def read_line(beam: Beam, rules: Table, objective: Objective, row: int) -> int:
     if not is_look(objective, last):
         beam.prepared[0] = last
         finish(rules, layout, beam.prepared[0], moves)
-    return int(-1 - beam.kept[row].parent)

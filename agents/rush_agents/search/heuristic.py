@@ -26,6 +26,10 @@ class Heuristic(NamedTuple):
     pass_used: float = 0.0  # the share of the talon that is in the waste,
     free_reset: float = 0.0  # and a free reset that is left
     penalty: float = 1.0  # a point of penalty, which undo may yet give back
+    gain: float = 0.0  # what a point gained is worth: nothing if a clear would gain it anyway
+    second: float = 1.0
+    commit: float = 0.0  # handicaps: for a line that undo cannot take back whole,
+    committed_card: float = 0.0  # and for each talon card that it takes from then on
 
 
 @kernel
@@ -33,7 +37,8 @@ def estimate_cost(rules: Table, layout: Layout, heuristic: Heuristic, node: Node
     """The points that a node has cost, and is expected to cost, against a clear in no time."""
     at, hidden = position_of(node), face_down(layout, node)
     seconds = (node.ms + rules.move_ms * count(layout.cards & ~at.home)) / 1000
-    cost: float = heuristic.penalty * node.penalties + seconds * (1.0 if rules.time_limit else 0.1)
+    cost: float = heuristic.penalty * node.penalties + heuristic.second * seconds + node.handicap
+    cost -= heuristic.gain * (node.points + node.penalties)
     cost += heuristic.face_down * count(hidden) + heuristic.talon * count(at.talon)
     cost += heuristic.playable * count(at.reach & (placeable(layout, at) | playable(at.home)))
     passes = node.waste * (heuristic.waste + heuristic.pass_used / max(count(at.talon), 1))
@@ -53,5 +58,5 @@ def finish(rules: Table, layout: Layout, node: Node, moves: Line) -> float:
             break
         advance(rules, layout, node, lowest(cards) | UP)
         append(moves, node.move)
-    bonus = time_bonus(rules.ms_left - node.ms, count(node.home)) if rules.time_limit else 0
+    bonus = time_bonus(rules.time_limit - node.ms, count(node.home)) if rules.time_limit else 0
     return float(node.points + bonus - node.ms * 1e-7)

@@ -38,16 +38,21 @@ NODE = np.dtype(
         ("points", "i8"),
         ("penalties", "i8"),
         ("cost", "f8"),  # lower is better
-        ("parent", "i4"),  # or -1 - i for source i
+        ("handicap", "f4"),  # the part of the cost that only keeps a node from being listed early
+        ("parent", "i4"),  # or -1 for a source
         ("resets", "i4"),
         ("waste", "i2"),
         ("move", "i2"),
+        ("undos", "i2"),  # its source is so many undos away,
+        ("guided", "i2"),  # and then so many actions along the guide
+        ("depth", "i2"),  # the steps from the earliest position that undo reaches now
         ("pinned", "?"),  # a source, or a better way to one
     ],
     align=True,
 )
 Node: TypeAlias = Any
 Nodes: TypeAlias = NDArray[np.void]
+DRAW_ON = 2 * UP  # in place of a move: the draws that show an unseen card of the stock
 
 
 @kernel
@@ -61,7 +66,7 @@ def read_node(table: Table, layout: Layout, scratch: Layout, node: Node) -> None
         cards &= cards - 1
     node.scored, node.known_ups, node.known_places = from_engine(table.scored), 0, 0
     node.points, node.penalties = score(table), -table.points[PART.penalties]
-    node.resets, node.waste = table.resets, table.waste
+    node.resets, node.waste, node.handicap = table.resets, table.waste, 0
 
 
 @kernel
@@ -85,7 +90,17 @@ def _draw_to(rules: Table, node: Node, place: int) -> None:
         node.penalties += reset_cost(rules, node.resets)
         node.points -= reset_cost(rules, node.resets)
     node.ms += rules.tap_ms * taps
+    node.depth += taps
     node.waste = wanted - 1
+
+
+@kernel
+def draw_on(rules: Table, node: Node, unseen: int) -> None:
+    """Draw until one of `unseen` is in the waste. The talon's seen cards come first."""
+    taps = (count(node.talon & ~unseen) - node.waste) // rules.draw + 1
+    node.ms += rules.tap_ms * taps
+    node.depth += taps
+    node.waste, node.move = min(node.waste + taps * rules.draw, count(node.talon)), DRAW_ON
 
 
 @kernel
@@ -106,4 +121,5 @@ def advance(rules: Table, layout: Layout, node: Node, move: int) -> None:
     at = after(layout, position_of(node), move)
     node.face_up, node.locked, node.home, node.talon, node.reach, node.key = at
     node.ms += rules.move_ms
+    node.depth += 1
     node.move = move
