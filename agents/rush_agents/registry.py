@@ -19,6 +19,8 @@ from rush_env.fronts.rules import Options
 
 SHIPPED = {
     "random": "rush_agents.baselines.random:Random",
+    "uniform": "rush_agents.baselines.slots:Uniform",
+    "first": "rush_agents.baselines.slots:First",
     "tips": "rush_agents.baselines.tips:Tips",
     "pretrained": "rush_agents.network.agent:Pretrained",
     "planner": "rush_agents.search.planner:Planner",

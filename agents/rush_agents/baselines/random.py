@@ -1,12 +1,14 @@
 """The floor: any legal move."""
 
-from rush_agents.agent import Agent
+from rush_agents.agent import UNASSISTED, Agent
 from rush_env.fronts.engine import Mask, Observation
 from rush_env.fronts.rules import END
 
 
 class Random(Agent):
     """Picks evenly among the legal actions, and ends only when nothing else is legal."""
+
+    track = UNASSISTED
 
     def act(self, obs: Observation, mask: Mask) -> int:
         (legal,) = mask[:END].nonzero()
