@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from rush_agents.leaderboard.page import processor
 
-NAMES = ("stepping", "startup", "solver", "training", "evaluation", "frames")
+NAMES = ("stepping", "startup", "solver", "training", "evaluation", "frames", "grid")
 
 
 def main(names: list[str]) -> None:

@@ -1,54 +1,65 @@
-"""The games behind the leaderboard. Each agent's are kept in a file, so a run resumes."""
+"""The games behind the leaderboard: a report for each agent and rules, so a run resumes."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rush_agents.evaluation.evaluate import Progress, evaluate
 from rush_agents.evaluation.report import Report
-from rush_agents.registry import SHIPPED
-from rush_env import CLASSIC, MODES
+from rush_agents.evaluation.report_file import beside
+from rush_agents.evaluation.result import Result, written
+from rush_env.fronts.rules import Options
 
-# Without undo, the planner is hindsight's search without its sampling.
-_CLASSIC_AGENTS = tuple(name for name in SHIPPED if name != "planner")
-
-
-class Leaderboard(NamedTuple):
-    """`rush` has the real game in each mode; `classic` has classic draw-3 Klondike."""
-
-    rush: Report
-    classic: Report
+_LONG_CLOCK = 1000  # seconds
+_RANDOM_STEPS = 2000
 
 
-def _contests() -> Iterator[tuple[str, str, bool]]:
-    for agent in SHIPPED:
-        for mode in MODES:
-            yield agent, mode, False
-        if agent in _CLASSIC_AGENTS:
-            yield agent, "draw3", True
+@dataclass(frozen=True)
+class Games:
+    """A folder of reports. `workers`, `ray` and `progress` are as for `evaluate`."""
 
+    folder: Path
+    workers: int | None = None
+    ray: str | None = None
+    progress: Progress | None = None
 
-def play(
-    folder: Path,
-    deals: int,
-    classic_deals: int,
-    workers: int | None,
-    ray: str | None,
-    progress: Progress,
-) -> Leaderboard:
-    reports: dict[bool, list[Report]] = {False: [], True: []}
-    for agent, mode, classic in _contests():
-        options: dict[str, Any] = dict(CLASSIC) if classic else {}
-        report = evaluate(
-            agent,
+    def stored(self, agent: str, mode: str, options: Mapping[str, Any]) -> Result | None:
+        """The games that the folder holds of an agent under these rules."""
+        path = self._path(*_to_play(agent, mode, options))
+        return Report.load(path).results[0].renamed(agent) if path.exists() else None
+
+    def play(self, agent: str, mode: str, options: Mapping[str, Any], deals: int) -> Result:
+        """Play what is missing of the first `deals` test deals; all, if the agent has changed."""
+        player, rules = _to_play(agent, mode, options)
+        path = self._path(player, rules)
+        earlier = [Report.load(file).results[0] for file in (path, beside(path)) if file.exists()]
+        [result] = evaluate(
+            player,
             mode,
-            classic_deals if classic else deals,
-            workers=workers,
-            ray=ray,
-            out=folder / f"{agent}-{'classic' if classic else mode}.json",
+            max([deals, *(result.asked for result in earlier)]),
+            workers=self.workers,
+            ray=self.ray,
+            out=path,
             resume=True,
-            progress=progress,
-            **options,
+            if_changed="replay",
+            progress=self.progress,
+            **rules.changed(),
         )
-        reports[classic].append(report)
-    return Leaderboard(Report.merge(reports[False]), Report.merge(reports[True]))
+        return result.renamed(agent)
+
+    def _path(self, agent: str, rules: Options) -> Path:
+        changes = [written(name, value) for name, value in rules.changed().items()]
+        return self.folder / f"{'-'.join([agent, rules.mode, *changes])}.json"
+
+
+def _to_play(agent: str, mode: str, options: Mapping[str, Any]) -> tuple[str, Options]:
+    """Who has to play, and under which rules, so that no games are played twice."""
+    options = dict(options)
+    if agent == "planner" and options.get("undo_limit") == 0:
+        agent = "hindsight"
+    if agent in ("hindsight", "oracle"):  # they never undo
+        options.pop("undo_limit", None)
+    if agent == "random" and (options.get("time_limit") or 0) > _LONG_CLOCK:
+        options["max_steps"] = _RANDOM_STEPS  # or it would take all day
+    return agent, Options.of(mode, **options)
