@@ -7,7 +7,7 @@ TORCH ?=
 TORCH_INDEX ?= https://download.pytorch.org/whl/$(TORCH)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test notebooks lint docs bench
+.PHONY: demo test notebooks examples lint docs bench
 
 # Each demo gets a folder of its own, so that none is written over.
 demo: RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -17,10 +17,13 @@ demo: .venv/has-train
 	$(BIN)/rush watch $(RUN) --mode draw3 --out $(RUN)/game.gif
 
 test: .venv/has-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not notebooks"
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not notebooks and not examples"
 
 notebooks: .venv/has-dev
 	$(BIN)/pytest -m notebooks
+
+examples: .venv/examples/has-libraries
+	.venv/examples/bin/python -m pytest -m examples tests/test_examples.py tests/envs/test_libraries.py
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -39,6 +42,15 @@ bench: .venv/has-train .venv/has-bench
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(if $(TORCH),$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch)
 	$(INSTALL) --editable ".[$*]"
+	touch $@
+
+# It sees the packages of .venv behind its own, so that torch is not installed twice.
+PACKAGES = -c 'import site; print(site.getsitepackages()[0])'
+.venv/examples/has-libraries: examples/requirements.txt .venv/has-dev
+	$(BIN)/python -m venv .venv/examples
+	echo "import site; site.addsitedir('$$($(BIN)/python $(PACKAGES))')" \
+	    > "$$(.venv/examples/bin/python $(PACKAGES))/behind.pth"
+	.venv/examples/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@
 
 $(BIN)/pip:

@@ -2,122 +2,21 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_env.assist import layout as rows
+from rush_env.assist import catalogue
+from rush_env.assist.catalogue import Feature
 from rush_env.assist.choices import Choices
+from rush_env.assist.layout import MOVE_WIDTH, TABLE_WIDTH
 from rush_env.assist.step import Cells
 from rush_env.decoder import as_masks
 from rush_env.errors import RushError
 from rush_env.observation import as_numbers
 from rush_env.options import MAX_SLOTS, RETURN_SLOTS, Options
-
-
-class Feature(NamedTuple):
-    """A count from `low` to `high`. A float cell holds it divided by `scale`, a byte less `low`."""
-
-    name: str
-    scale: float
-    low: int
-    high: int
-
-
-# The most that each count can be, where that is not 1.
-_HIGHS: dict[type, dict[int, str]] = {
-    rows.CardFacts: {
-        2: "out_of_step",
-        4: "nearly_up",
-        6: "face_down_below",
-        8: "leaves_soon home_soon",
-        24: "place",
-    },
-    rows.Lookahead: {
-        4: "home_1 unseen_up want_space",
-        7: "turn_ups_1 turn_ups_2 turn_ups_3 turn_ups_5 turn_ups_ever spaces spaces_2 spaces_ever "
-        "hopeful orphans",
-        14: "home_3 up_before_reset unseen_fit",
-        24: "face_down_1 face_down_3 face_down_ever talon_1 talon_2 talon_ever talon_stuck "
-        "reachable playable_before_reset useful_before_reset",
-        48: "home_ever unseen_fit_3 unseen_fit_ever",
-    },
-    rows.MoveFacts: {
-        6: "lead target_face_down skipped_up",
-        13: "rank run target_run",
-        24: "talon_before talon_after skipped_playable",
-        48: "draws",
-        127: "reset_cost",
-    },
-    rows.TableFacts: {
-        2: "free_resets",
-        13: "lowest_foundation highest_foundation lower_colour higher_colour",
-        24: "talon talon_unseen waste face_down",
-        52: "clock home",
-        127: "reset_cost points_left",
-    },
-    rows.RankFacts: {4: " ".join(rows.RankFacts._fields)},
-    rows.Closure: {
-        12: "looks first_look",
-        24: "stuck_known stuck_unseen stuck_talon",
-        52: "never_home rounds",
-        100: "wait_known wait_talon",
-    },
-    rows.MoveMemory: {
-        8: "untried tried repeats move_undone card_undone unseen_below",
-        127: "undos undo_seconds points_undone decisions_back",
-    },
-    rows.TableMemory: {
-        16: "can_undo tried_here",
-        64: "spare_moves unseen known_face_down decisions returns",
-        100: "behind_best",
-    },
-}
-_RELATED = (
-    *("card", "twin", "successor", "twins_successor", "under"),
-    *(f"{kin}_{n}" for kin in ("parent", "child", "grandchild") for n in (1, 2)),
-)
-
-
-def _features(facts: Any, form: str = "{}", times: int = 1) -> Iterator[Feature]:
-    highs = {name: high for high, names in _HIGHS[facts].items() for name in names.split()}
-    for name, scale in facts()._asdict().items():
-        high = highs.get(name, 1)
-        low = -high if form.endswith("_change") else -12 if name == "lead" else 0
-        yield Feature(form.format(name), scale * times, low, high)
-
-
-# Every feature, in the order of the rows in layout.py.
-TABLE_FEATURES = (
-    *_features(rows.TableFacts),
-    *_features(rows.Lookahead, times=2),
-    *(Feature(f"columns_hiding_{depth}", 2, 0, 7) for depth in range(1, 7)),
-    *(one for rank in range(1, 14) for one in _features(rows.RankFacts, f"rank_{rank}_{{}}")),
-    *_features(rows.Closure, times=2),
-    *_features(rows.TableMemory),
-)
-MOVE_FEATURES = (
-    *_features(rows.MoveFacts),
-    *_features(rows.Lookahead, "{}_change"),
-    *(one for card in _RELATED for one in _features(rows.CardFacts, f"{card}_{{}}")),
-    *_features(rows.Closure, "{}_change"),
-    *_features(rows.MoveMemory),
-)
-_SPARE = Feature("spare", 1, 0, 1)
-
-# What is shown by default. A stock MLP learns much faster from a few features than from all.
-_FEW_OF_TABLE = "clock talon face_down home reset_cost turn_ups_ever talon_stuck"
-_FEW_OF_MOVE = (
-    "end to_foundation from_talon turns_up rank draws resets turn_ups_ever_change "
-    "talon_ever_change home_ever_change"
-)
-_FEW_OF_TABLE_MEMORY = "dead clears looks spare_moves just_returned"
-_FEW_OF_MOVE_MEMORY = (
-    "go_back undos untried repeats reveals_unseen leads_to_dead looks_change stuck_known_change "
-    "stuck_talon_change"
-)
 
 
 class SlotLayout:
@@ -131,30 +30,34 @@ class SlotLayout:
         options["assisted"] = True
         self.options = Options.of(**options)
         self.slots = self.options.slots
-        of_table = self._columns(
-            TABLE_FEATURES, rows.TABLE_WIDTH, _FEW_OF_TABLE, _FEW_OF_TABLE_MEMORY
-        )
-        of_move = self._columns(MOVE_FEATURES, rows.MOVE_WIDTH, _FEW_OF_MOVE, _FEW_OF_MOVE_MEMORY)
-        self.table_features = tuple(TABLE_FEATURES[column] for column in of_table)
-        self.slot_features = (*(MOVE_FEATURES[column] for column in of_move), _SPARE)
+        few_of_table, few_of_move = catalogue.FEW_OF_TABLE, catalogue.FEW_OF_MOVE
+        if self.options.go_back:
+            few_of_table = few_of_table | catalogue.MORE_OF_TABLE
+            few_of_move = few_of_move | catalogue.MORE_OF_MOVE
+        of_table = self._shown(catalogue.TABLE_FEATURES, TABLE_WIDTH, few_of_table)
+        of_move = self._shown(catalogue.MOVE_FEATURES, MOVE_WIDTH, few_of_move)
+        self.table_features = tuple(of_table.values())
+        self.slot_features = (*of_move.values(), catalogue.SPARE)
         self.features = self.table_features + self.slot_features * self.slots
         _, scales, lows, highs = zip(*self.features, strict=True)
         self._scales, self._lows = np.array(scales, np.float32), np.array(lows, np.int8)
-        self._highs, written = np.array(highs, np.int8), len(of_table + of_move)
+        self._highs, written = np.array(highs, np.int8), len(of_table) + len(of_move)
         self.cells = Cells(
-            np.array(of_table + of_move, np.uint16),
+            np.array([*of_table, *of_move], np.uint16),
             np.reciprocal(self._scales[:written]),
             self._lows[:written].copy(),
             len(of_table),
             self.options.go_back,
         )
 
-    def _columns(self, every: tuple[Feature, ...], short: int, few: str, more: str) -> list[int]:
-        go_back = self.options.go_back
+    def _shown(
+        self, every: tuple[Feature, ...], without_go_back: int, few: Mapping[str, float]
+    ) -> dict[int, Feature]:
+        """The features that the options ask for, by their place in a row."""
         if self.options.all_features:
-            return list(range(len(every) if go_back else short))
-        names = [feature.name for feature in every]
-        return [names.index(name) for name in f"{few} {more if go_back else ''}".split()]
+            return dict(enumerate(every if self.options.go_back else every[:without_go_back]))
+        places = {feature.name: place for place, feature in enumerate(every)}
+        return {places[name]: every[places[name]]._replace(scale=few[name]) for name in few}
 
     @classmethod
     def of_spaces(cls, observation_space: Any, action_space: Any) -> Self | None:

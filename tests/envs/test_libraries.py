@@ -69,9 +69,10 @@ def test_flat_info_has_the_same_numbers_on_every_step():
     assert [(info["outcome"], info["deal"]) for info in infos] == [(0, -1), (0, -1), (2, 9)]
 
 
+@pytest.mark.examples  # its collector needs JAX
 def test_minari_collects_with_infos(tmp_path, monkeypatch):
-    minari = pytest.importorskip("minari")
-    pytest.importorskip("jax", reason="Minari's DataCollector needs JAX")
+    import minari
+
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the dataset's missing author and such

@@ -7,7 +7,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = pytest.mark.parametrize(
-    "name", ["1-game-and-environment", "2-train-an-agent", "3-compare-agents"]
+    "name", ["1-game-and-environment", "2-train-an-agent", "3-compare-agents", "4-generalisation"]
 )
 
 

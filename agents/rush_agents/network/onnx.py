@@ -8,7 +8,7 @@ import numpy as np
 from rush_agents.network.card_facts import Array, CardFacts
 from rush_agents.network.cards import CARD_ENCODER, card_rows
 from rush_agents.network.tensorfile import Tensors
-from rush_agents.network.weights import VALUE_UNIT, load_weights
+from rush_agents.network.weights import VALUE_UNIT, named_weights
 from rush_env.errors import RushError, needs_extra
 from rush_env.files import PathLike, replacing
 from rush_env.fronts.engine import OBSERVATION_SIZE
@@ -17,10 +17,11 @@ from rush_env.fronts.rules import NUM_ACTIONS
 FORMAT, VERSION = "solitaire-rush-onnx", 1
 
 
-def export_onnx(source: Any, path: PathLike) -> None:
+def export_onnx(source: Any, path: PathLike, mode: str = "draw3") -> None:
     """Write a `CardPolicy` network to `path` as an ONNX model. It needs the `onnx` extra.
 
-    `source` is a MaskablePPO model with that policy, the policy itself, or its run folder.
+    `source` is a MaskablePPO model with that policy, the policy itself, its run folder, or
+    "unassisted", the shipped network for `mode`.
 
     The graph takes `obs` (float32, games by 666) and `action_mask` (int8, games by 211), as the
     environment gives them. It returns `probabilities` (games by 211) and `value` (one a game), the
@@ -30,7 +31,7 @@ def export_onnx(source: Any, path: PathLike) -> None:
         import ndonnx
         import onnx
 
-    tensors = _card_tensors(source)
+    tensors = _card_tensors(source, mode)
     obs = ndonnx.argument(shape=("games", OBSERVATION_SIZE), dtype=ndonnx.float32)
     masks = ndonnx.argument(shape=("games", NUM_ACTIONS), dtype=ndonnx.int8)
     logits, values = _scores(ndonnx, tensors, obs)
@@ -47,10 +48,10 @@ def export_onnx(source: Any, path: PathLike) -> None:
         onnx.save(model, draft, format="protobuf")
 
 
-def _card_tensors(source: Any) -> Tensors:
+def _card_tensors(source: Any, mode: str) -> Tensors:
     policy = getattr(source, "policy", source)
     if isinstance(source, str | os.PathLike):
-        tensors, name = load_weights(source).tensors, str(source)
+        tensors, name = named_weights(source, mode).tensors, str(source)
     elif hasattr(policy, "state_dict"):
         from rush_agents.network.models import tensors_of
 

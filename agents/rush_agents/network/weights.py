@@ -90,3 +90,8 @@ def load_weights(path: PathLike) -> Weights:
 
 def shipped_weights(mode: str, agent: str = "pretrained") -> Weights:
     return load_weights(SHIPPED_FOLDER / SHIPPED[agent] / get_mode(mode).name)
+
+
+def named_weights(name: PathLike, mode: str) -> Weights:
+    """Those of a shipped network for `mode`, or of a run folder."""
+    return shipped_weights(mode, str(name)) if name in SHIPPED else load_weights(name)

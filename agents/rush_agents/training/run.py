@@ -13,7 +13,10 @@ import numpy as np
 from rush_agents.interrupts import sigterm_as_interrupt
 from rush_agents.network.kinds import EXPLORER, MOVE_SCORER
 from rush_agents.network.tensorfile import Tensors
-from rush_agents.network.weights import SHIPPED, Weights, load_weights, shipped_weights
+from rush_agents.network.weights import (
+    Weights,
+    named_weights,
+)
 from rush_agents.training import folder
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.curves import save_curves
@@ -89,7 +92,7 @@ def _torch_threads(threads: int) -> Iterator[None]:
 def _first_weights(config: TrainConfig, fresh: Tensors) -> Tensors:
     """An explorer may start from a move scorer: its further inputs begin with no weight."""
     init = str(config.init)
-    weights = shipped_weights(config.mode, init) if init in SHIPPED else load_weights(init)
+    weights = named_weights(init, config.mode)
     grows = (weights.network, config.network) == (MOVE_SCORER, EXPLORER)
     if weights.width != config.width or not (grows or weights.network == config.network):
         raise RushError(
