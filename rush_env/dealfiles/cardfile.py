@@ -67,7 +67,7 @@ def _sorted_lines(content: str) -> Iterator[tuple[str, int, str]]:
 
 def _format_of(number: int, line: str, previous: str) -> str:
     """The format of a line, given that of the line above."""
-    if jsonfile.recognises(line) or (previous == "json" and jsonfile.continues(line)):
+    if (previous == "json" and jsonfile.continues(line)) or jsonfile.recognises(line):
         return "json"
     pile = piles.pile_of(line)
     if digits.has_long_run(line):

@@ -10,7 +10,7 @@ from rush_env.dealfiles import limits, numbers, objects
 from rush_env.errors import RushError
 
 _START = re.compile(r"""^[ \t]*(\{\s*["'}]|\{\s*$|\[\s*([\[{"'\]-]|[0-9]+[\s,.\]]|$))""", re.M)
-_INSIDE = re.compile(r"""[\s,]*["'\[\]{}]""")
+_INSIDE = re.compile(r"""[\s,]*+(["'\[\]{}]|[0-9]{1,19}[\s,\]]*$)""")
 _GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _LISTED_NUMBER = re.compile(r',\s*+"?[0-9]++"?\s*+(?=[,\]])')
@@ -27,7 +27,7 @@ def recognises(line: str) -> bool:
 
 
 def continues(line: str) -> bool:
-    """Whether a line that holds cards is part of the JSON above it."""
+    """Whether a line is surely part of the JSON above it, even if it holds cards."""
     return bool(_INSIDE.match(line))
 
 
@@ -65,6 +65,8 @@ def _values(content: str) -> Iterator[tuple[int, Any]]:
             raise _Fault(at, str(error)) from None
         except ValueError:
             raise _Fault(at, "a number has thousands of digits") from None
+        if content[end : end + 1].isdecimal():  # 084 would be read as 0 and 84
+            raise _Fault(at, f"not JSON: {content[at : at + 40].split()[0]!r:.40}")
         yield at, value
         at = end
     if in_list:

@@ -93,6 +93,7 @@ def test_a_comment_does_not_make_a_number_a_title(read):
         (PILES.replace("-KC-AC", "KC -AC"), r"KC \(column 3, card 2\) is face up"),
         (PILES.replace(" 1: 7C\n", ""), "column 1 holds nothing"),
         (PILES.replace(" 2:", " 1:"), "line 3: .* two lines for pile 1"),
+        ('{"deal": 1}\n084 113 024', "line 2: not JSON: '084'"),
         ('{"deal": 1, "deals": [2, 3]}', "both 'deal' and 'deals'"),
     ],
     ids=lambda value: value[:24],
