@@ -24,7 +24,7 @@ def has(module):
 
 os.environ.update(MINARI_DATASETS_PATH=os.path.abspath("datasets"), SDL_VIDEODRIVER="dummy")
 
-check_env(gym.make(rush_env.env_id("draw3")).unwrapped)
+check_env(gym.make(rush_env.env_id("draw3")).unwrapped, skip_render_check=not has("pygame"))
 envs = gym.make_vec(rush_env.env_id("draw1"), 8)
 envs.reset(seed=0)
 assert envs.step([rush_env.END] * 8)[2].all()
