@@ -40,6 +40,7 @@ async function visit(frame, opener) {
   const { height, bottom } = page.querySelector(".table").getBoundingClientRect();
   seen.tableFits = height > 200 && bottom < shown("nav").getBoundingClientRect().top;
   seen.scrollsSideways = page.documentElement.scrollWidth > frame.clientWidth;
+  seen.undone = frame.contentWindow.getComputedStyle(shown(".undone span")).textDecorationLine;
   shown("[value=chart]").click();
   await painted();
   await painted();
@@ -105,5 +106,6 @@ def test_both_pages_work(browser_in, harness, tmp_path):
             stop()
     seen = json.loads(urllib.parse.unquote(line.partition("SEEN:")[2].partition(":")[0]))
     works = {"chosen": True, "errors": [], "tableFits": True, "scrollsSideways": False, "lines": 7}
+    works["undone"] = "line-through"
     flags = [f"Next, {move} loses the game" for move in ("8♠\xa0→\xa09♥", "4♦\xa0→\xa05♠")]
     assert seen == [{"flag": flag, **works} for flag in flags]
