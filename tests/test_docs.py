@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from rush_env import Game
+from rush_env import SlotLayout
 from rush_env.engine.features import CARD_SCALES, TABLE_SCALES
+from rush_env.options import OPTION_NAMES
 
 DOCS = Path(__file__).parents[1] / "docs"
 README = "../README.md"
 PAGES = [README, *sorted(path.name for path in DOCS.glob("*.md"))]
+WITH_EXAMPLES = "rules environment assisted experiments networks deals solver agents"
 
 
 def page(name):
@@ -18,12 +20,24 @@ def page(name):
 
 
 @pytest.mark.parametrize(
-    "name", [README, "rules.md", "environment.md", "deals.md", "solver.md", "agents.md"]
+    "name",
+    [
+        README,
+        "rules.md",
+        "environment.md",
+        "assisted.md",
+        "experiments.md",
+        "networks.md",
+        "deals.md",
+        "solver.md",
+        "agents.md",
+    ],
 )
 def test_the_examples_run(name, folder):
     examples, names = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL), {}
     assert examples
     for number, example in enumerate(examples, 1):
+        example = example.replace("500_000", "1").replace("deals=200", "deals=5")  # a small budget
         exec(compile(example, f"{name}, example {number}", "exec"), names)
 
 
@@ -58,4 +72,10 @@ def test_every_feature_is_listed_in_order_with_its_scale():
 
 def test_every_option_is_listed():
     listed = re.findall(r"^\| `(\w+)` \|", page("environment.md"), re.MULTILINE)
-    assert set(Game(0).options.as_dict()) <= set(listed)
+    listed += re.findall(r"^\| `(\w+)` \|", page("assisted.md"), re.MULTILINE)
+    assert set(OPTION_NAMES) <= set(listed)
+
+
+def test_every_default_feature_of_the_assisted_game_is_explained():
+    explained = re.findall(r"`(\w+)`", page("assisted.md"))
+    assert {feature.name for feature in SlotLayout(go_back=True).features} <= set(explained)

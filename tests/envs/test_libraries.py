@@ -75,12 +75,15 @@ def test_minari_collects_with_infos(tmp_path, monkeypatch):
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the dataset's missing author and such
+        warnings.simplefilter("ignore")  # about the dataset's missing author, and Minari's folders
         env = minari.DataCollector(gym.make(ID, flat_info=True), record_infos=True)
         env.reset(seed=0)
         env.step(DRAW)
         env.step(END)
         [episode] = env.create_dataset("rush/collected-v0")
+        env.close()
+        del env
+        gc.collect()
     assert episode.infos["action_mask"].shape == (3, NUM_ACTIONS)
 
 

@@ -2,8 +2,11 @@
 
 import csv
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -89,3 +92,9 @@ def test_a_sweep_brings_runs_home_from_workers_with_other_disks(tmp_path, monkey
     assert sweep.sweep([config], resume=True) == [first]
     assert sweep.sweep([config], overwrite=True) != [first]
     assert len(list(Path(config.out, "tensorboard").iterdir())) == 1
+
+
+def test_a_notebooks_plotting_backend_does_not_stop_a_command(tmp_path):
+    command = [sys.executable, "-m", "rush_agents", "eval", "tips", "--deals=2", "--plot=a.png"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"MPLBACKEND": "inline"}, check=True)
+    assert Image.open(tmp_path / "a.png").width > 400

@@ -44,6 +44,8 @@ def main() -> None:
     """Run the command. Set RUSH_DEBUG=1 to see the traceback of an error."""
     announce_compiling()
     survive_encoding()
+    # No command shows a plot, and Matplotlib will not load under a backend that it does not know.
+    os.environ.pop("MPLBACKEND", None)
     try:
         with sigterm_as_interrupt():
             try:
