@@ -48,28 +48,31 @@ class Deal:
 
     @classmethod
     def from_number(cls, number: SupportsIndex, mode: str = "draw3") -> Self:
-        """The shuffle that `number` names, on every platform and in every version."""
+        """The deal that `number` names in `mode`, on every platform and in every version."""
         deal = cls.__new__(cls)
         deal._cards, deal._number = _mode_name(mode), deal_number(number)
         return deal
 
     @classmethod
     def from_deck(cls, deck: Sequence[int], number: int | None = None) -> Self:
-        """The deal of card indices given column by column, then the stock."""
+        """`deck` has card indices, column by column and then the stock. `number` is a label."""
         names = [NAMES[card] for card in deck]
         return cls([names[column] for column in _COLUMNS], names[28:], number)
 
     @property
     def columns(self) -> tuple[tuple[str, ...], ...]:
+        """The seven columns, each bottom card first."""
         names = tuple([NAMES[card] for card in self._dealt()[:28]])
         return tuple([names[column] for column in _COLUMNS])
 
     @property
     def stock(self) -> tuple[str, ...]:
+        """The stock, first drawn first."""
         return tuple([NAMES[card] for card in self._dealt()[28:]])
 
     @property
     def number(self) -> int | None:
+        """The deal's number, if it has one."""
         return self._number
 
     def deck(self, mode: str) -> NDArray[np.int8]:

@@ -39,7 +39,19 @@ _ROWS = (
     Mode("queens-only", "Queens Only", "SolitaireRush/QueensOnly-v0", ranks=12),
     Mode("ace-in-the-hole", "Ace in the Hole", "SolitaireRush/AceInTheHole-v0", aces_up=True),
 )
-MODES = tuple(row.name for row in _ROWS)
+MODE_CELLS = 5  # in the observation, one for each mode
+
+
+def names_of(rows: tuple[Mode, ...]) -> tuple[str, ...]:
+    if len(rows) > MODE_CELLS:
+        raise RushError(
+            f"mode {rows[MODE_CELLS].name}: the observation has cells for {MODE_CELLS} modes, "
+            "and one with more needs new environment ids"
+        )
+    return tuple(row.name for row in rows)
+
+
+MODES = names_of(_ROWS)
 
 
 def get_mode(name: str) -> Mode:

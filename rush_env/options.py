@@ -28,7 +28,7 @@ _LARGEST = 10**9
 
 @dataclass(frozen=True)
 class Options:
-    """A mode with every option filled in. Build one with `Options.of`, which checks them."""
+    """A mode with every option filled in: `help(RushEnv)` describes each. Build one with `of`."""
 
     mode: str
     free_resets: int
@@ -51,6 +51,7 @@ class Options:
 
     @classmethod
     def of(cls, mode: str = "draw3", **options: Any) -> Self:
+        """The defaults of `mode`, changed by the `options`, which are checked."""
         row = get_mode(mode)
         values: dict[str, Any] = {
             "free_resets": row.free_resets,

@@ -18,7 +18,7 @@ VERSION = 2
 
 
 class Step(NamedTuple):
-    """A plain step: the score after it, and the `seconds` that it took on a real clock."""
+    """A plain `move`, the `score` after it, its `seconds` on a real clock, and if a `misclick`."""
 
     move: Move
     score: int
@@ -28,8 +28,9 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    """The cards, the rules and every plain step of a game. Make one with `of` or `load`.
+    """A game's `options`, `deal`, plain `steps` and `outcome`. Make one with `of` or `load`.
 
+    `agent` says who played, and `note` is free text.
     A game that was set up from a position has that position's text as `start`, and no `deal`.
     `decisions` are a network's probabilities and values; replays compare equal without them.
     """
@@ -47,7 +48,7 @@ class Replay:
     def of(
         cls, game: Game, agent: str = "", note: str = "", decisions: Sequence[Decision] = ()
     ) -> Self:
-        """The replay of `game` so far, finished or not. `agent` and `note` are free text."""
+        """The replay of `game`, finished or not, with its `agent`, `note` and `decisions`."""
         deal, start, moves = game.deal, game.start, game.moves
         again = played(origin_of(game), game.options)
         steps = tuple(_play(again, *step) for step in zip(moves, game.timings, strict=True))
@@ -89,14 +90,17 @@ class Replay:
 
     @property
     def mode(self) -> str:
+        """The name of the mode."""
         return self.options.mode
 
     @property
     def moves(self) -> list[Move]:
+        """The move of each step."""
         return [step.move for step in self.steps]
 
     @property
     def score(self) -> int:
+        """The score after the last step."""
         return self.steps[-1].score if self.steps else self.game().score
 
     def games(self) -> Iterator[Game]:

@@ -19,8 +19,9 @@ from rush_env.observation import as_numbers
 
 
 class Choices(NamedTuple):
-    """A row for each position, and one for each of its moves: `starts[i]` to `starts[i + 1]`.
+    """`tables` has a row for each position, and `moves` and `actions` one for each of its moves.
 
+    Those of position `i` are rows `starts[i]` to `starts[i + 1]`.
     In a game without stock moves, the action of a candidate that needs draws is the first draw.
     """
 

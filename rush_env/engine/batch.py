@@ -121,6 +121,7 @@ def deal_from(tables: Tables, source: Source, games: Integers) -> None:
 @kernel
 def set_up(tables: Tables, total: int) -> None:
     """Finish a table whose piles were written by hand."""
+    tables[0].tried = -1
     split_score(tables[0], total)
     index_cards(tables[0])
 

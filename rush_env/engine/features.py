@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rush_env.modes import MODE_CELLS
+
 
 class CardFeatures(NamedTuple):
     """One number for each feature of a card. The row of an unseen card is all zeros."""
@@ -61,7 +63,7 @@ CARD_SCALES = CardFeatures(*[1] * len(CARD))._replace(
 CARD_WIDTH = len(CARD)
 
 _ONES = TableFeatures(*[1] * len(TableFeatures._fields))
-TABLE_WIDTHS = _ONES._replace(column_sizes=7, face_down_counts=7, foundations=4, mode=5)
+TABLE_WIDTHS = _ONES._replace(column_sizes=7, face_down_counts=7, foundations=4, mode=MODE_CELLS)
 TABLE_SCALES = _ONES._replace(
     column_sizes=19,
     face_down_counts=6,

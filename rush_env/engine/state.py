@@ -18,6 +18,8 @@ OUTCOMES = (None, "cleared", "ended", "timeout", "truncated")
 
 
 class ScoreParts(NamedTuple):
+    """The points for `foundations`, `turn_ups` and `waste` cards, `penalties` and `time_bonus`."""
+
     foundations: int
     turn_ups: int
     waste: int

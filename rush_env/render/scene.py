@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rush_env.cards import SUITS
 from rush_env.engine.state import HAPPENED, TOO_LATE, ScoreParts
-from rush_env.game import Game, arrays_of, steps_of
+from rush_env.game import Game, arrays_of
 from rush_env.modes import get_mode
 from rush_env.moves import DRAW, Move
 from rush_env.render.layout import STOCK, Sprite, lay_out
@@ -110,8 +110,7 @@ def last_step(game: Game) -> tuple[str, int]:
     """The caption of the latest plain step, and its points. The table itself records both."""
     table = arrays_of(game)[0][0]
     action, effect, points = int(table["tried"]), table["tried_effect"], int(table["tried_points"])
-    is_blank = not (action or points or steps_of(game))  # as in a table set up from text
-    if action < 0 or is_blank:
+    if action < 0:
         return "", 0
     if effect == TOO_LATE:
         return "Out of time", points

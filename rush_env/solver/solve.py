@@ -25,7 +25,10 @@ _SLICE = 200_000  # between chances for Ctrl-C
 
 @dataclass(frozen=True)
 class Solution:
-    """`actions` are the plain action numbers that clear the table; none unless it is winnable."""
+    """The solver's `verdict`, and the `nodes` that it spent.
+
+    `actions` are the plain action numbers that clear the table; none unless it is winnable.
+    """
 
     verdict: Literal["winnable", "unwinnable", "undecided"]
     actions: list[int]

@@ -11,7 +11,7 @@ from rush_env.cards import NAMES
 from rush_env.engine.cardsets import is_safe
 from rush_env.engine.talon import before_reset, reachable_after, reachable_in_places, taps_to
 from rush_env.game import arrays_of
-from rush_env.modes import Mode
+from rush_env.modes import Mode, get_mode, names_of
 from rush_env.solver.sets import BIT_OF, from_engine, safe
 
 TALONS = [(size, waste) for size in range(1, 25) for waste in range(size + 1)]
@@ -83,3 +83,8 @@ def test_a_card_that_the_engine_calls_safe_is_safe_to_the_solver_if_its_twin_kee
 def test_a_mode_that_the_code_cannot_play_is_refused(rules):
     with pytest.raises(RushError, match="the code plays draw=1 or 3"):
         Mode("new", "New", "SolitaireRush/New-v0", **rules)
+
+
+def test_a_mode_for_which_the_observation_has_no_cell_is_refused():
+    with pytest.raises(RushError, match="mode new: the observation has cells for 5 modes"):
+        names_of((*map(get_mode, MODES), Mode("new", "New", "SolitaireRush/New-v0")))

@@ -9,7 +9,7 @@ from scipy import stats
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, whose ends are NaN where one deal cannot give any."""
+    """A `value` and its 95% interval. `low` and `high` are NaN where one deal cannot give any."""
 
     value: float
     low: float

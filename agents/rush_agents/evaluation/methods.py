@@ -18,7 +18,7 @@ from rush_env.fronts.games import Deal
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Method:
-    """`runs` are the results of one mode on the same deals. An agent on its own is one run.
+    """A `name`, and `runs`: results of one mode on the same deals. A lone agent is one run.
 
     The intervals cover the luck of the deals and, with more than one run, of the training seeds.
     """
@@ -28,14 +28,17 @@ class Method:
 
     @property
     def mode(self) -> str:
+        """The name of the mode."""
         return self.runs[0].mode
 
     @property
     def track(self) -> str:
+        """The track of the runs."""
         return self.runs[0].track
 
     @functools.cached_property
     def deals(self) -> list[int | Deal]:
+        """The deals that every run played."""
         return sorted(self.runs[0].deals, key=str)
 
     @property
@@ -59,6 +62,7 @@ class Method:
 
     @functools.cached_property
     def mean_score(self) -> Estimate:
+        """The mean score over all runs and deals."""
         if len(self.runs) == 1:
             return self.runs[0].mean_score
         return bootstrap.estimate(bootstrap.mean, self._scores)
@@ -72,6 +76,7 @@ class Method:
 
     @functools.cached_property
     def clear_rate(self) -> Estimate:
+        """The share cleared over all runs and deals."""
         if len(self.runs) == 1:
             return self.runs[0].clear_rate
         value, low, high = bootstrap.estimate(bootstrap.mean, self._clears)
@@ -112,7 +117,11 @@ class Method:
 
 
 class MethodDifference(NamedTuple):
-    """`first` minus `second`. `probability` is that a run of the first scores better."""
+    """`first` minus `second` in `mean_score`, `iqm_score` and `clear_rate`, on `deals` of `mode`.
+
+    `probability` is that a run of the first scores better. `same_rules` is false if their rule
+    options differ.
+    """
 
     first: str
     second: str

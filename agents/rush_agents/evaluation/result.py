@@ -26,8 +26,9 @@ _NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful", *PRESENTA
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`deals`, `games` and `actions` have an entry for each game played, in the order asked for.
+    """The games of an `agent` under some `options`, from a `seed` and with these `versions`.
 
+    `deals`, `games` and `actions` have an entry for each game played, of the `asked`, in order.
     `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
     `track` and `trained_mode` are the agent's, and `fingerprint` stands for its code and weights.
     The runs that differ only in their training seed share a `method`. In the assisted game,
@@ -51,18 +52,22 @@ class Result:
 
     @property
     def mode(self) -> str:
+        """The name of the mode."""
         return self.options.mode
 
     @property
     def cleared(self) -> NDArray[np.bool_]:
+        """For each game, whether it cleared the table."""
         return np.asarray(self.games["outcome"] == "cleared")
 
     @functools.cached_property
     def clear_rate(self) -> Estimate:
+        """The share of the games that cleared, with Wilson's interval."""
         return intervals.rate(self.cleared)
 
     @functools.cached_property
     def mean_score(self) -> Estimate:
+        """The mean score, with Student's interval."""
         return intervals.mean(self.games["score"])
 
     @property
@@ -78,7 +83,7 @@ class Result:
         return [SEES_HIDDEN_CARDS] * self.options.thoughtful + rules
 
     def deal_name(self, index: int) -> str:
-        """A game's deal number, or for a deal without one its position, as in `#3`."""
+        """The deal number of the game at `index`, or for want of one its position, as in `#3`."""
         deal = self.deals[index]
         return str(deal) if isinstance(deal, int) else f"#{self.games['position'][index]}"
 
@@ -113,7 +118,10 @@ class Result:
 
 
 class Difference(NamedTuple):
-    """`first` minus `second` on the deals that both played; `wins` and `losses` go by score."""
+    """`first` minus `second` in `mean_score` and `clear_rate`, on the `deals` of `mode` they share.
+
+    `wins` and `losses` go by score. `same_rules` is false if their rule options differ.
+    """
 
     first: str
     second: str

@@ -14,8 +14,9 @@ from rush_env.fronts.rules import NUM_ACTIONS
 
 
 class Encoder(NamedTuple):
-    """`choices(obs, masks)` makes a batch's rows of counts, which are divided by the scales.
+    """`choices(obs, masks)` makes a batch's rows of counts, for a space of so many `actions`.
 
+    The network divides the counts by `table_scales` and `move_scales`.
     `masks` is None where Stable-Baselines3 gives none, as when it asks for a value.
     """
 

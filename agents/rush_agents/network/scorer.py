@@ -174,7 +174,10 @@ class ScorerPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The values are those of the actions taken, so that each move learns its own."""
+        """The values, log probabilities and entropies of `actions` at `obs`, under `action_masks`.
+
+        The values are those of the actions taken, so that each move learns its own.
+        """
         scores = self._score(obs, action_masks)
         log_prob, shares = scores.of_actions(actions.view(-1))
         entropy = -(scores.probs * scores.log_probs).sum(0)

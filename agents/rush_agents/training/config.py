@@ -40,7 +40,16 @@ _MAY_BE_NONE = ("steps", "minutes", "init", "deals")
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """What `train` does; docs/training.md describes each setting. They are checked at once."""
+    """What `train` does. The settings are checked at once; docs/training.md has the details.
+
+    - The run: its folder `out`, its `seed`, its budget in `steps` or `minutes`, the weights `init`
+      to start from, and torch's `device` and `threads`.
+    - The games: `mode`, rule `options`, a pool of `deals`, and the `no_undo_share` without undo.
+    - The `network`, and the `width` of its hidden layers.
+    - PPO: `games` at once, `rollout` steps of each between updates, `epochs`, `learning_rate`,
+      `gamma`, `gae_lambda`, the `entropy` weight, and a `clear_bonus` in points.
+    - Validation: how many `validations`, each on so many `validation_deals`.
+    """
 
     out: PathLike
     mode: str = "draw3"
@@ -78,7 +87,7 @@ class TrainConfig:
 
     @staticmethod
     def from_toml(path: PathLike, **overrides: Any) -> "TrainConfig":
-        """The settings of a TOML file; keywords take precedence."""
+        """The settings of the TOML file at `path`. The `overrides` take precedence."""
         return merged(read_toml(path), overrides)
 
     def rules(self) -> Options:

@@ -22,7 +22,7 @@ _PLAYERS_OWN = ("thoughtful", "stock_moves", "illegal")
 
 
 class WatchedGames:
-    """One game, or two on one deal. A notebook shows it as the page."""
+    """The `replays` of one game, or of two on one deal. A notebook shows it as the page."""
 
     def __init__(self, replays: Sequence[Replay]) -> None:
         self._games = replays
@@ -49,7 +49,8 @@ class WatchedGames:
     ) -> None:
         """Write a GIF, an MP4, the page or the replay, by the ending of `path`.
 
-        `speed` is how many of the game's seconds pass in one.
+        `speed` is how many of the game's seconds pass in one. A video calls
+        `progress(done, total)` as its frames are written.
         """
         ending, speed = checked_ending(path, len(self._games)), checked_speed(speed)
         if ending == ".json":
