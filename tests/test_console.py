@@ -23,7 +23,7 @@ def test_without_a_terminal_progress_is_a_plain_line_now_and_then(monkeypatch, c
 def test_each_part_says_once_that_it_is_compiling(capsys):
     importlib.import_module("rush_agents.baselines.tips")
     console.announce_compiling()
-    for kernel in ("choose", "find_moves", "write_mask"):
+    for kernel in ("choose", "find_moves", "rank_of", "write_mask"):
         logging.getLogger("rush_env.compile").info("compiling %s", kernel)
     tips, rules = capsys.readouterr().err.splitlines()
     assert tips.startswith("Compiling the tips agent: about ")

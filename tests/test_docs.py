@@ -12,7 +12,6 @@ from rush_env.options import OPTION_NAMES
 DOCS = Path(__file__).parents[1] / "docs"
 README = "../README.md"
 PAGES = [README, *sorted(path.name for path in DOCS.glob("*.md"))]
-WITH_EXAMPLES = "rules environment assisted experiments networks deals solver agents"
 
 
 def page(name):

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, cast
 
@@ -93,3 +94,13 @@ def game_seed(seed: int, first_obs: Observation) -> int:
     """
     digest = hashlib.sha256(b"%d " % seed + first_obs.tobytes()).digest()
     return int.from_bytes(digest[:4], "little")
+
+
+def yields_to_a_run(name: str) -> bool:
+    """Whether a shipped agent's name means the user's run or sweep of that name.
+
+    Before these agents shipped it did, and a program that relied on that must keep working.
+    """
+    folder = Path(name)
+    is_run = (folder / "weights.json").exists() or any(folder.glob("*/run.json"))
+    return is_run and name in ("uniform", "first", "explorer", "unassisted")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rush_agents import user_code
-from rush_agents.agent import Agent
+from rush_agents.agent import Agent, yields_to_a_run
 from rush_env.errors import RushError, unknown
 from rush_env.fronts.engine import Mask, Observation
 from rush_env.fronts.rules import Options
@@ -23,11 +23,17 @@ SHIPPED = {
     "first": "rush_agents.baselines.slots:First",
     "tips": "rush_agents.baselines.tips:Tips",
     "pretrained": "rush_agents.network.agent:Pretrained",
+    "explorer": "rush_agents.network.agent:Explorer",
+    "unassisted": "rush_agents.network.agent:Unassisted",
     "planner": "rush_agents.search.planner:Planner",
     "hindsight": "rush_agents.search.hindsight:Hindsight",
     "oracle": "rush_agents.search.oracle:Oracle",
 }
 _RUN_FILES = ("weights.json", "run.json", "progress.csv", "*.safetensors")
+
+
+def is_shipped(name: Any) -> bool:
+    return isinstance(name, str) and name in SHIPPED and not yields_to_a_run(name)
 
 
 def load(name: Any, mode: str = "draw3", **options: Any) -> Agent:
@@ -40,7 +46,7 @@ def load(name: Any, mode: str = "draw3", **options: Any) -> Agent:
     Options.of(mode, **options)
     if not isinstance(name, str | os.PathLike):
         return _from_object(name, mode, options)
-    if name not in SHIPPED and os.path.exists(name):
+    if not is_shipped(name) and os.path.exists(name):
         agent = _from_run(Path(name), mode, options)
     else:
         agent = _from_object(resolve(name), mode, options)

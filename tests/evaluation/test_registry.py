@@ -7,6 +7,7 @@ import gymnasium as gym
 import pytest
 
 import rush_agents
+from cases import CASES
 from rush_agents import Agent, evaluate, load
 from rush_env import DRAW, END, RushError, env_id
 
@@ -122,3 +123,10 @@ def test_a_subclass_made_for_one_mode_is_told_of_another():
 
     report = evaluate(Knowing(), ["draw3", "draw1"], 1, workers=1)
     assert [result.games["outcome"][0] for result in report] == ["timeout", "ended"]
+
+
+@pytest.mark.parametrize("name", ["first", "explorer", "tips"])
+def test_a_run_that_could_be_named_in_the_first_release_still_can(name, folder):
+    shutil.copytree(CASES / "samples/run-v1", folder / name)
+    [by_name, by_path] = evaluate([name, f"./{name}"], deals=3, workers=1)
+    assert (by_name.actions == by_path.actions) == (name != "tips")

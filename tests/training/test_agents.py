@@ -66,13 +66,15 @@ def test_pretrained_beats_tips(mode):
 
 
 def test_shipped_weights_are_small_and_need_no_torch():
-    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.glob("*/*")) < 5_000_000
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*.*")) < 5_000_000
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "filelock"]))
 import rush_agents, rush_env
 game = rush_env.Game(10_000)
 print(rush_agents.load("pretrained").act(game.observation(), game.action_mask()), flush=True)
+report = rush_agents.evaluate(["explorer", "unassisted"], deals=1, workers=1)
+assert not any(result.errors for result in report)
 from rush_agents.cli.main import main
 sys.argv = ["rush", "train", "--out", "never"]
 main()

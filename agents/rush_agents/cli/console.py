@@ -130,13 +130,13 @@ class _SayWhatCompiles(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         part, seconds = _part_of(record.getMessage().split()[-1])
-        if part not in self._said:
+        if part and part not in self._said:
             self._said.add(part)
             note(f"Compiling {part}: about {seconds} s, and only this once.")
 
 
 def _part_of(kernel: str) -> tuple[str, int]:
-    """The part with a kernel of this name."""
+    """The part with a kernel of this name; none for the small functions that all parts share."""
     for package, part in _PARTS.items():
         modules = (
             module for name, module in sys.modules.copy().items() if name.startswith(package)
@@ -146,7 +146,7 @@ def _part_of(kernel: str) -> tuple[str, int]:
             for module in modules
         ):
             return part
-    return "kernels", 10
+    return "", 0
 
 
 def announce_compiling(wanted: bool = True) -> None:

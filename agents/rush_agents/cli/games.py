@@ -7,7 +7,10 @@ import typer
 
 from rush_agents.cli.flags import rule_options
 
-AGENT_HELP = "random, tips, pretrained, planner, hindsight, oracle, a run folder or module:Class."
+AGENT_HELP = (
+    "random, uniform, first, tips, pretrained, explorer, unassisted, planner, hindsight, oracle, "
+    "a run folder or module:Class."
+)
 DealChoice = Annotated[
     str,
     typer.Option(

@@ -89,7 +89,7 @@ def _expanded(name: str, source: Any) -> list[Entrant]:
 def _sweep(source: Any) -> list[Path]:
     """The run folders in `source`, if it is a folder of runs."""
     is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)
-    if not is_folder or source in registry.SHIPPED or Path(source, DESCRIPTION).exists():
+    if not is_folder or registry.is_shipped(source) or Path(source, DESCRIPTION).exists():
         return []
     # A run that has no weights yet is listed too, so that it is refused and not left out.
     marks = (DESCRIPTION, "run.json")

@@ -138,7 +138,7 @@ def _agent_run(entrant: Entrant, mode: str, options: dict[str, Any], seed: int) 
     source = entrant.source
     agent = registry.load(source, mode, **options)
     is_text = isinstance(source, str | os.PathLike)
-    if is_text and source not in registry.SHIPPED:
+    if is_text and not registry.is_shipped(source):
         source = agent if os.path.exists(source) else registry.resolve(source)
     elif not is_text and not callable(source):
         source = agent

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rush_agents.agent import yields_to_a_run
 from rush_agents.network.kinds import MLP, NETWORKS, encoder_of, sizes_of
 from rush_agents.network.tensorfile import Tensors, read_tensors, write_tensors
 from rush_env.errors import RushError, unknown
@@ -15,11 +16,7 @@ DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"
 MAX_WIDTH = 4096
 VALUE_UNIT = 400.0  # points; the networks' values are in this unit
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
-SHIPPED = {
-    "pretrained": "",
-    "explorer": "explorer",
-    "unassisted": "unassisted",
-}  # and their folders
+_FOLDERS = {"pretrained": "", "explorer": "explorer", "unassisted": "unassisted"}
 
 
 class Weights(NamedTuple):
@@ -89,9 +86,10 @@ def load_weights(path: PathLike) -> Weights:
 
 
 def shipped_weights(mode: str, agent: str = "pretrained") -> Weights:
-    return load_weights(SHIPPED_FOLDER / SHIPPED[agent] / get_mode(mode).name)
+    return load_weights(SHIPPED_FOLDER / _FOLDERS[agent] / get_mode(mode).name)
 
 
 def named_weights(name: PathLike, mode: str) -> Weights:
     """Those of a shipped network for `mode`, or of a run folder."""
-    return shipped_weights(mode, str(name)) if name in SHIPPED else load_weights(name)
+    is_shipped = name in _FOLDERS and not yields_to_a_run(str(name))
+    return shipped_weights(mode, str(name)) if is_shipped else load_weights(name)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rush_agents.agent import Agent
 from rush_agents.network.weights import load_weights
-from rush_agents.registry import SHIPPED, load, name_of
+from rush_agents.registry import is_shipped, load, name_of
 from rush_agents.viewer.losses import with_losing_move
 from rush_agents.viewer.playout import play_out
 from rush_env import Replay, RushError, deal_numbers
@@ -128,7 +128,7 @@ def opened(source: Any) -> Any:
     """The replay that a path names. Anything else is left for `load`."""
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        is_agent = path.suffix in (".py", ".zip", ".safetensors") or source in SHIPPED
+        is_agent = path.suffix in (".py", ".zip", ".safetensors") or is_shipped(source)
         if path.suffix.lower() == ".json" or (path.is_file() and not is_agent):
             return Replay.load(source)
     return source
@@ -141,7 +141,7 @@ def own_mode(sources: Sequence[Any]) -> str:
             return source.mode
         if (
             isinstance(source, str | os.PathLike)
-            and source not in SHIPPED
+            and not is_shipped(source)
             and os.path.isdir(source)
         ):
             return load_weights(source).options.mode

@@ -1,0 +1,43 @@
+"""The shipped `explorer` and `unassisted` play as their manual says."""
+
+import onnxruntime
+import pytest
+
+from rush_agents import evaluate, export_onnx, load
+from rush_env import MODES, Game
+
+
+def played(agents, mode, deals, **options):
+    return evaluate(agents, mode, deals, split="validation", workers=1, **options)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_explorer_goes_back_and_beats_pretrained(mode):
+    report = played(["explorer", "pretrained"], mode, 100)
+    assert report.compare("explorer", "pretrained").clear_rate.low > 0
+    assert report["explorer"].means["undos"] > report["pretrained"].means["undos"]
+    assert (report["explorer"].track, report["explorer"].marks) == ("assisted", [])
+
+
+def test_without_undo_explorer_is_not_clearly_worse():
+    report = played(["explorer", "pretrained"], "draw3", 200, undo_limit=0)
+    assert report.compare("explorer", "pretrained").mean_score.high > 0
+    assert not report["explorer"].games["undos"].any()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_unassisted_clears_deals_with_legal_moves(mode):
+    [result] = played("unassisted", mode, 60)
+    assert result.clear_rate.low > 0.1
+    assert result.track == "unassisted"
+    assert not result.games["illegal"].any()
+
+
+def test_unassisted_exports_by_its_name(tmp_path):
+    export_onnx("unassisted", tmp_path / "cards.onnx")
+    agent = load("unassisted")
+    game = Game(10_000, **agent.env_options)
+    obs, mask = game.observation(), game.action_mask()
+    session = onnxruntime.InferenceSession(tmp_path / "cards.onnx")
+    [chances] = session.run(["probabilities"], {"obs": obs[None], "action_mask": mask[None]})
+    assert chances[0] == pytest.approx(agent.explain(obs, mask)[0], abs=1e-4)
