@@ -11,7 +11,7 @@ from rush_agents.search.belief import BeliefState
 from rush_agents.search.heuristic import Heuristic
 from rush_agents.search.sampling import LOST
 from rush_agents.search.tuning import FAR
-from rush_agents.search.values import Floats, Outlook
+from rush_agents.search.values import ClearEstimate, Floats
 from rush_agents.search.ways import Ways, joined
 from rush_env.fronts.engine import Integers
 
@@ -78,7 +78,7 @@ def _handicap_lost_sources(belief: BeliefState, effort: int) -> None:
     needed = needed[needed[:, 0] != LOST]
     if needed.any():
         setbacks = np.maximum(needed - np.arange(len(sources)), 0)
-        values = Outlook(belief, sources).values(..., setbacks, np.True_, np.True_).mean(0)
+        values = ClearEstimate(belief, sources).values(..., setbacks, np.True_, np.True_).mean(0)
         sources["handicap"] = values.max() - values
 
 
@@ -95,17 +95,17 @@ def _starts_of_clears(belief: BeliefState) -> Iterator[Ways]:
 
 def _best(belief: BeliefState, ways: Ways, effort: int, ample: bool) -> list[int]:
     """The way that does best on shared samples, unless it is unlikely to pay for itself."""
-    outlook, undos = Outlook(belief, ways.nodes), ways.nodes["undos"]
+    estimate, undos = ClearEstimate(belief, ways.nodes), ways.nodes["undos"]
     effort //= max(_rounds(len(ways)), 3) if len(ways) > 1 else 24  # for each round
 
     def sample(alive: Integers) -> Floats:
         setbacks = belief.setbacks(ways.take(alive), effort)
         is_new = setbacks[:, :1] <= undos[alive]
-        return outlook.values(alive, setbacks[:, 1:], is_new, ways.is_safe[alive])
+        return estimate.values(alive, setbacks[:, 1:], is_new, ways.is_safe[alive])
 
     costs = ways.nodes["cost"] - ways.nodes["handicap"] - _PEEK_POINTS * ample * ways.is_safe
     best, value = _halve(costs, sample)
-    is_free = ways.is_safe[best] and outlook.in_time[best] > 0.2
+    is_free = ways.is_safe[best] and estimate.in_time[best] > 0.2
     pays = value > 1 and ways.penalties[best] <= _LOOK_POINTS + value
     return ways.actions(best) if is_free or pays else []
 

@@ -9,7 +9,7 @@ from rush_agents.search.beam import CLEAR, SCORE
 from rush_agents.search.belief import MAX_SOLVER_NODES, MAX_UNDOS, BeliefState
 from rush_agents.search.heuristic import Heuristic
 from rush_agents.search.looks import WIDEST_LOOK, look_for_clear, look_for_points
-from rush_agents.search.values import Outlook
+from rush_agents.search.values import ClearEstimate
 from rush_env.fronts.engine import Mask, Observation
 from rush_env.fronts.rules import DRAW, END
 
@@ -42,7 +42,7 @@ class Planner(CheckedAgent):
 
     def _make_plan(self, belief: BeliefState) -> list[int]:
         belief.look_back()
-        tuning, in_time = belief.tuning, float(Outlook(belief, belief.sources[:1]).in_time[0])
+        tuning, in_time = belief.tuning, float(ClearEstimate(belief, belief.sources[:1]).in_time[0])
         scoring = tuning.scoring if in_time > _UNHURRIED else tuning.hurrying
         if not belief.hidden:
             return self._clear(belief) or self._best_ending(belief, scoring)

@@ -29,7 +29,7 @@ def _logistic(values: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(values / 2)
 
 
-class Outlook:
+class ClearEstimate:
     """The seconds that a clear from each of some nodes would leave, and how sure that is."""
 
     def __init__(self, belief: BeliefState, nodes: Nodes) -> None:
