@@ -1,6 +1,6 @@
 """One hash for each agent and mode pins the games that it plays.
 
-Those of `random`, `tips` and `pretrained` never change. A searching agent may get stronger.
+Those of `random`, `tips` and `pretrained` never change. Another's may, when it gets stronger.
 """
 
 import hashlib
