@@ -33,6 +33,12 @@ def test_unassisted_clears_deals_with_legal_moves(mode):
     assert not result.games["illegal"].any()
 
 
+@pytest.mark.parametrize("limit", [1, None])
+def test_unassisted_plays_the_same_games_where_it_could_undo(limit):
+    [trained], [allowed] = (played("unassisted", "draw3", 20, undo_limit=n) for n in (0, limit))
+    assert list(allowed.actions) == list(trained.actions)
+
+
 def test_unassisted_exports_by_its_name(tmp_path):
     export_onnx("unassisted", tmp_path / "cards.onnx")
     agent = load("unassisted")

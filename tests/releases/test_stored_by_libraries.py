@@ -38,14 +38,16 @@ def test_so_do_models_of_the_other_policies(name, algorithm, policy, options, va
     assert model.learn(32).num_timesteps == 32
 
 
-@pytest.mark.parametrize(("release", "name"), [("0.1.0", "tips-v0"), ("0.2.0", "first-v0")])
-def test_a_dataset_loads_and_its_environment_replays_it(release, name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("release", "name", "deal"), [("0.1.0", "tips-v0", 20_000), ("0.2.0", "first-v0", 20_001)]
+)
+def test_a_dataset_loads_and_its_environment_replays_it(release, name, deal, tmp_path, monkeypatch):
     shutil.copytree(CASES / "samples" / f"minari-{release}", tmp_path / "datasets")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     dataset = minari.load_dataset(name)
     [episode] = dataset
     env = dataset.recover_environment()
-    np.testing.assert_array_equal(env.reset(options={"deal": 20_000})[0], episode.observations[0])
+    np.testing.assert_array_equal(env.reset(options={"deal": deal})[0], episode.observations[0])
     for step, action in enumerate(episode.actions):
         obs, reward, terminated, _, info = env.step(action)
         np.testing.assert_array_equal(obs, episode.observations[step + 1])

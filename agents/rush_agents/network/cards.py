@@ -196,6 +196,13 @@ def card_choices(obs: ArrayLike, masks: ArrayLike | None) -> Choices:
     return Choices(tables, starts, np.concatenate(moves, axis=1), actions)
 
 
+def _choices_without_undo(obs: ArrayLike, masks: ArrayLike | None) -> Choices:
+    rows, legal = (array.copy() for array in as_batch(obs, masks))
+    view = ObservationView(rows)
+    view["undo_depth"][:] = view["undo_card"][:] = legal[:, UNDO] = 0
+    return card_choices(rows, None if masks is None else legal)
+
+
 def _encoder() -> Encoder:
     facts = CardFacts(np, np.zeros((1, OBSERVATION_SIZE), np.float32), np.int8)
     own = _Moves(facts, np.array([0]), np.array([END])).own_cells()
@@ -207,3 +214,5 @@ def _encoder() -> Encoder:
 
 
 CARD_ENCODER = _encoder()
+# A network that trained without undo knows nothing of it, and would undo its moves in a loop.
+CARD_ENCODER_WITHOUT_UNDO = CARD_ENCODER._replace(choices=_choices_without_undo)

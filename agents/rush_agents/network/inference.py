@@ -6,14 +6,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rush_agents.network.cards import CARD_ENCODER_WITHOUT_UNDO
 from rush_agents.network.encoders import Encoder
-from rush_agents.network.kinds import MLP, encoder_of
+from rush_agents.network.kinds import CARDS, MLP, encoder_of
 from rush_agents.network.tensorfile import Tensors
 from rush_agents.network.weights import VALUE_UNIT, Weights
 from rush_env.errors import RushError
-from rush_env.fronts.assist import (
-    Choices,
-)
+from rush_env.fronts.assist import Choices
 from rush_env.fronts.engine import Integers, kernel
 from rush_env.fronts.games import as_masks
 from rush_env.fronts.rules import Options
@@ -153,4 +152,6 @@ def network_of(weights: Weights, options: Options) -> Network:
     """The network for the environment that has `options`."""
     if weights.network == MLP:
         return Mlp(weights.tensors, np.tanh, VALUE_UNIT)
+    if weights.network == CARDS and weights.options.undo_limit == 0:
+        return Scorer(weights.tensors, CARD_ENCODER_WITHOUT_UNDO)
     return Scorer(weights.tensors, encoder_of(weights.network, options))

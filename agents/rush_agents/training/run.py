@@ -13,10 +13,7 @@ import numpy as np
 from rush_agents.interrupts import sigterm_as_interrupt
 from rush_agents.network.kinds import EXPLORER, MOVE_SCORER
 from rush_agents.network.tensorfile import Tensors
-from rush_agents.network.weights import (
-    Weights,
-    named_weights,
-)
+from rush_agents.network.weights import Weights, named_weights
 from rush_agents.training import folder
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.curves import save_curves
