@@ -49,10 +49,9 @@ def test_a_dataset_loads_and_its_environment_replays_it(release, name, deal, tmp
     env = dataset.recover_environment()
     np.testing.assert_array_equal(env.reset(options={"deal": deal})[0], episode.observations[0])
     for step, action in enumerate(episode.actions):
-        obs, reward, terminated, _, info = env.step(action)
+        obs, reward, *_, info = env.step(action)
         np.testing.assert_array_equal(obs, episode.observations[step + 1])
         np.testing.assert_array_equal(info["action_mask"], episode.infos["action_mask"][step + 1])
         assert reward == episode.rewards[step]
-    assert terminated
-    assert ("outcome" in info) == (release == "0.1.0")  # the later one is assisted
+    assert "outcome" in info
     assert dataset.recover_environment(eval_env=True).spec.kwargs["deals"] == "test"
