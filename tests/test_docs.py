@@ -36,7 +36,7 @@ def test_the_examples_run(name, folder):
     examples, names = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL), {}
     assert examples
     for number, example in enumerate(examples, 1):
-        example = example.replace("500_000", "1").replace("deals=200", "deals=5")  # a small budget
+        example = example.replace("500_000", "1").replace("deals=200)", "deals=5)")  # less work
         exec(compile(example, f"{name}, example {number}", "exec"), names)
 
 

@@ -143,8 +143,8 @@ def test_the_layout_names_each_cell():
     obs, info = env.reset(options={"deal": 0})
     named, slots = env.layout.counts(obs), env.slots()
     assert named["table"]["face_down"] == sum(env.game.face_down)
-    talon = {*env.game.stock, *env.game.waste}
-    assert named["slots"]["from_talon"].tolist() == [slot.move.card in talon for slot in slots]
+    assert named["table"]["talon"] == len(env.game.stock) + len(env.game.waste)
+    assert named["slots"]["spare"].tolist() == [slot in slots[:n] for n, slot in enumerate(slots)]
     assert len(set(slots)) == info["action_mask"].sum() == env.action_masks().sum()
     assert env.layout.by_slot(torch.zeros(5, len(obs))).shape == (5, 8, len(named["slots"]))
     with pytest.raises(RushError, match=f"has {len(obs)} values"):

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import rush_env
 from engine.playouts import choose
 from rush_env import DRAW, END, MODES, Deal, GameOverError, RushError
+from rush_env.errors import IllegalActionsWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -148,8 +150,8 @@ def test_a_step_needs_a_game_in_progress():
 @pytest.mark.parametrize(
     ("options", "ending"), [({}, (600, "timeout")), (rush_env.CLASSIC, (2000, "truncated"))]
 )
-@pytest.mark.filterwarnings("ignore::rush_env.errors.IllegalActionsWarning")
 def test_a_policy_that_repeats_itself_neither_hangs_nor_loses_early(action, options, ending):
+    warnings.simplefilter("ignore", IllegalActionsWarning)
     env, steps = make(**options), 0
     _, info = env.reset(options={"deal": 0})
     while "outcome" not in info and steps < 3000:

@@ -69,7 +69,11 @@ def test_shipped_weights_are_small_and_need_no_torch():
     assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*.*")) < 5_000_000
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "filelock"]))
+class Missing:
+    def find_spec(self, name, *_):
+        if name in ("torch", "stable_baselines3", "sb3_contrib", "filelock"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Missing())
 import rush_agents, rush_env
 game = rush_env.Game(10_000)
 print(rush_agents.load("pretrained").act(game.observation(), game.action_mask()), flush=True)
