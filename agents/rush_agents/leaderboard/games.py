@@ -12,7 +12,7 @@ from rush_agents.evaluation.result import Result, written
 from rush_env.fronts.rules import Options
 
 _LONG_CLOCK = 1000  # seconds
-_RANDOM_STEPS = 2000
+_AIMLESS_STEPS = 2000
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def _to_play(agent: str, mode: str, options: Mapping[str, Any]) -> tuple[str, Op
     options = dict(options)
     if agent == "planner" and options.get("undo_limit") == 0:
         agent = "hindsight"
-    if agent in ("hindsight", "oracle"):  # they never undo
+    if agent in ("hindsight", "oracle", "unassisted"):  # they never undo
         options.pop("undo_limit", None)
-    if agent == "random" and (options.get("time_limit") or 0) > _LONG_CLOCK:
-        options["max_steps"] = _RANDOM_STEPS  # or it would take all day
+    if agent in ("random", "unassisted") and (options.get("time_limit") or 0) > _LONG_CLOCK:
+        options["max_steps"] = _AIMLESS_STEPS  # or a game that is stuck would take all day
     return agent, Options.of(mode, **options)
