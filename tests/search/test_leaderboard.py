@@ -83,3 +83,9 @@ def test_the_grid_names_a_rival_that_stays_ahead_on_more_deals(tmp_path, monkeyp
     assert {("draw3", "tips"), ("draw1", "tips")} <= set(defeats)
     assert len(grid.Grid(games).pairs[grid.CELLS[0], "tips"][1].deals) == 32
     assert "- `tips` in draw1 with undo limit 1 and 60 s: -" in page(games)
+
+    # A rival may have its deals already, from a cell whose games it shares.
+    for file in (games.folder / "grid").glob("planner-*"):
+        file.unlink()
+    grid.play_grid(games, ["planner", "tips"], 4)
+    assert len(grid.Grid(games).pairs[grid.CELLS[0], "tips"][0].deals) == 32

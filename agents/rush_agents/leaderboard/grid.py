@@ -55,9 +55,10 @@ def play_grid(games: Games, agents: Collection[str], deals: int) -> None:
         planner = planner or games.play("planner", *rules, deals)
         for name in (name for name in RIVALS if name in agents):
             rival = games.play(name, *rules, deals)
-            while lead([(planner, rival)]).high < 0 and rival.asked < deals << _DOUBLINGS:
-                rival = games.play(name, *rules, 2 * rival.asked)
-                planner = games.play("planner", *rules, rival.asked)
+            for doublings in range(1, _DOUBLINGS + 1):
+                if lead([(planner, rival)]).high < 0:
+                    rival = games.play(name, *rules, deals << doublings)
+                    planner = games.play("planner", *rules, deals << doublings)
 
 
 class Grid:
