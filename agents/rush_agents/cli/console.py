@@ -18,7 +18,7 @@ _PARTS = {
     "rush_agents.search": ("the searching agents", 15),
     "rush_env.assist": ("the assisted game", 20),
     "rush_env.solver": ("the solver", 10),
-    "rush_env.engine": ("the game's rules", 10),
+    "rush_env.engine": ("the game's rules", 15),
 }
 
 

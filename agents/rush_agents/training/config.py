@@ -64,10 +64,10 @@ class TrainConfig:
 
     network: str = "move-scorer"
     width: int = 128
-    games: int = 512
+    games: int = 1024
     rollout: int = 16
     epochs: int = 1
-    learning_rate: float = 0.003
+    learning_rate: float = 0.006
     gamma: float = 1.0
     gae_lambda: float = 0.7
     entropy: float = 0.03

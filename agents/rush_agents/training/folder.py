@@ -24,7 +24,7 @@ LOG, PLOT = "progress.csv", "learning-curve.png"
 _FILES = (CHECKPOINT, ARRAYS, DESCRIPTION, LOG, PLOT, EVENT_FILES, SETTINGS)
 _MAY_CHANGE = ("out", "device", "threads")
 _LIBRARIES = ("solitaire-rush", "torch", "stable-baselines3", "sb3-contrib", "numpy")
-_DEFAULTS_OF_0_1_0 = {"games": 1024, "entropy": 0.01}
+_DEFAULTS_OF_0_1_0 = {"learning_rate": 0.003, "entropy": 0.01}
 
 
 def run_files(folder: Path) -> list[Path]:
