@@ -34,15 +34,6 @@ def test_a_run_of_the_first_format_plays_and_resumes(out):
     assert read_tensors(out / "checkpoint.safetensors")[1]["progress"]["steps"] == 512
 
 
-def test_the_script_that_began_it_resumes_it_though_a_default_has_changed(out):
-    settings = stored_settings(out)
-    assert settings.pop("entropy") != merged(settings).entropy
-    with pytest.raises(RushError, match=r"entropy=0\.01, not 0\.5"):
-        train(merged(settings, {"entropy": 0.5}), resume=True)
-    train(merged(settings), resume=True)
-    assert read_tensors(out / "checkpoint.safetensors")[1]["progress"]["steps"] == 512
-
-
 def flip_last_bit(data):
     return data[:-1] + bytes([data[-1] ^ 1])
 

@@ -67,10 +67,10 @@ class TrainConfig:
     games: int = 1024
     rollout: int = 16
     epochs: int = 1
-    learning_rate: float = 0.006
+    learning_rate: float = 0.003
     gamma: float = 1.0
     gae_lambda: float = 0.7
-    entropy: float = 0.03
+    entropy: float = 0.01
     clear_bonus: float = 0.0
     no_undo_share: float = 0.0
 

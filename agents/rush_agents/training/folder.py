@@ -24,7 +24,6 @@ LOG, PLOT = "progress.csv", "learning-curve.png"
 _FILES = (CHECKPOINT, ARRAYS, DESCRIPTION, LOG, PLOT, EVENT_FILES, SETTINGS)
 _MAY_CHANGE = ("out", "device", "threads")
 _LIBRARIES = ("solitaire-rush", "torch", "stable-baselines3", "sb3-contrib", "numpy")
-_DEFAULTS_OF_0_1_0 = {"learning_rate": 0.003, "entropy": 0.01}
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -45,22 +44,6 @@ def stored_settings(folder: PathLike) -> dict[str, Any]:
         raise RushError(f"{path}: damaged, {error}") from None
 
 
-def with_its_defaults(config: TrainConfig) -> TrainConfig:
-    """`config` with the defaults that its run began with, so that the same script resumes it."""
-    if not (stored := stored_settings(config.out)):
-        return config
-    record = read_versioned(Path(config.out) / SETTINGS, FORMAT, VERSION, max_bytes=2**20)
-    versions = record.get("versions")
-    if not isinstance(versions, dict) or versions.get("solitaire-rush") != "0.1.0":
-        return config
-    former: dict[str, Any] = {
-        name: value
-        for name, value in _DEFAULTS_OF_0_1_0.items()
-        if stored[name] == value and getattr(config, name) == getattr(TrainConfig, name)
-    }
-    return dataclasses.replace(config, **former)
-
-
 def check_may_write(config: TrainConfig, resume: bool, overwrite: bool) -> None:
     """Refuse to replace a run unasked, or to go on with it under other settings."""
     folder = Path(config.out)
@@ -79,7 +62,7 @@ def check_may_write(config: TrainConfig, resume: bool, overwrite: bool) -> None:
         raise RushError(f"cannot resume {folder}: its {SETTINGS} is missing")
     if len(files) > 1 and not (folder / CHECKPOINT).exists():
         raise RushError(f"cannot resume {folder}: its {CHECKPOINT} is missing")
-    for name, value in dataclasses.asdict(with_its_defaults(config)).items():
+    for name, value in dataclasses.asdict(config).items():
         if name not in _MAY_CHANGE and stored[name] != value:
             raise RushError(
                 f"cannot resume {folder}: it began with {name}={stored[name]!r}, not {value!r}; "

@@ -60,7 +60,6 @@ def run(config: TrainConfig, resume: bool, overwrite: bool, watcher: Watcher | N
         raise RushError(f"train takes a TrainConfig, not {config!r:.60}")
     out = Path(config.out)
     folder.check_may_write(config, resume, overwrite)
-    config = folder.with_its_defaults(config) if resume else config
     with _torch_threads(config.threads), sigterm_as_interrupt():
         training = _Training(config, watcher)
         resuming = resume and (out / folder.CHECKPOINT).exists()
