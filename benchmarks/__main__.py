@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.turns import against
-from rush_agents.leaderboard.page import processor
+from rush_agents.cli.maintainers.leaderboard.page import processor
 
 NAMES = (
     "stepping",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import rush_agents
-from rush_agents.analysis.position import Layouts, wins
+from rush_agents.analysis.advice import Layouts, wins
 from rush_agents.analysis.reviews import MARGIN, Review, choices_of
-from rush_agents.evaluation.intervals import mean
+from rush_agents.core.intervals import mean
 from rush_env import Game
 
 AGENTS, GAMES = ("tips", "pretrained"), 10  # validation deals for each

@@ -50,8 +50,8 @@ TURNS = 15
 
 def isolation_milliseconds(turns: int = 21) -> float:
     """The median over turns of the same ten games, played here and in another process."""
-    from rush_agents.isolation import IsolatedAgent
-    from rush_agents.playing import play_games
+    from rush_agents.core.playing import play_games
+    from rush_agents.players.isolation import IsolatedAgent
 
     def cpu_seconds() -> float:
         theirs = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())

@@ -5,7 +5,7 @@ The games are kept in runs/leaderboard, so a second run plays only what is missi
 
 from pathlib import Path
 
-from rush_agents.leaderboard.contests import (
+from rush_agents.cli.maintainers.leaderboard.contests import (
     AGENTS,
     CLOCKS,
     UNDO_LIMITS,

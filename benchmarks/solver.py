@@ -8,7 +8,7 @@ from pyksolve import solver as pyksolve
 
 import rush_env
 from rush_env import Deal
-from rush_env.dealfiles.write import format_deals
+from rush_env.game.dealfiles.write import format_deals
 
 CASES = Path(__file__).parents[1] / "tests" / "cases" / "verdicts.jsonl"
 PEER_DEALS = 100  # it is too slow for all

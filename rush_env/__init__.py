@@ -6,8 +6,8 @@ The public names are those of `__init__.pyi`, each loaded on first use. Submodul
 import gymnasium
 import lazy_loader
 
-from rush_env.modes import MODES, env_id
-from rush_env.notebook import DRAWERS as _DRAWERS
+from rush_env.game.notebook import DRAWERS as _DRAWERS
+from rush_env.rules.modes import MODES, env_id
 
 __version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

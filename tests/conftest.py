@@ -8,6 +8,8 @@ import pytest
 
 from rush_agents.cli.main import main
 
+pytest_plugins = ["viewer.fixtures"]
+
 # The tests run side by side, and torch's threads would spin while they wait for a busy core.
 os.environ["OMP_NUM_THREADS"] = "1"
 EXTRAS = (

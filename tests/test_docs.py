@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from rush_env import SlotLayout
-from rush_env.observation import CARD_SCALES, TABLE_SCALES
-from rush_env.options import OPTION_NAMES
+from rush_env.rules.observation import CARD_SCALES, TABLE_SCALES
+from rush_env.rules.options import OPTION_NAMES
 
 DOCS = Path(__file__).parents[1] / "docs"
 README = "../README.md"

@@ -8,7 +8,7 @@ import pytest
 
 import public_api
 from rush_env import RushEnv
-from rush_env.options import Options
+from rush_env.rules.options import Options
 
 PUBLIC = public_api.exported() | public_api.returned()
 # Stable-Baselines3 passes these to a policy itself.

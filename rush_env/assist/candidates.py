@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_env import moves
 from rush_env.assist import layout
 from rush_env.assist.features import describe_move, describe_table
 from rush_env.assist.layout import MAX_CANDIDATES, Choices, Workspace
-from rush_env.decoder import Decoded, decoded
 from rush_env.engine.bits import ACES, at_home, children, column_ends, is_safe, next_up
+from rush_env.engine.decoder import Decoded, decoded
 from rush_env.engine.instructions import copy_cells, lowest
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import before_reset, parent, talon_is_seen
 from rush_env.engine.state import FOUNDATION, TALON, Mask, Observation, Table, Tables
 from rush_env.engine.step import RESET, action_of, reset_cost
-from rush_env.errors import RushError
-from rush_env.moves import DRAW, END, TO_FOUNDATION, UNDO, action_for, card_of
-from rush_env.observation import AT, as_numbers
+from rush_env.rules import moves
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import DRAW, END, TO_FOUNDATION, UNDO, action_for, card_of
+from rush_env.rules.observation import AT, as_numbers
 
 
 @kernel

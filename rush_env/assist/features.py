@@ -1,10 +1,8 @@
 """The rows that describe a table and each of its candidate moves. They use seen cards only."""
 
-from rush_env import moves
 from rush_env.assist import layout
 from rush_env.assist.layout import IN_CARD, IN_MOVE, IN_RANK, IN_TABLE, Row, Workspace
 from rush_env.assist.lookahead import write_lookahead
-from rush_env.cards import rank_of, suit_of, twin_of
 from rush_env.engine.bits import ACES, at_home, column_ends, is_safe
 from rush_env.engine.instructions import copy_cells, count
 from rush_env.engine.jit import kernel
@@ -18,7 +16,9 @@ from rush_env.engine.moves import (
 )
 from rush_env.engine.state import FOUNDATION, TALON, Table, Tables
 from rush_env.engine.step import apply, foundation_points, reset_cost
-from rush_env.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, card_of
+from rush_env.rules import moves
+from rush_env.rules.cards import rank_of, suit_of, twin_of
+from rush_env.rules.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, card_of
 
 _NO_CARD = 52
 

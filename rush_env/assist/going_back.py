@@ -14,8 +14,8 @@ from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import in_talon, reachable
 from rush_env.engine.state import TALON, History, Table, Tables
 from rush_env.engine.step import action_of, foundation_cards, pop, revert, score
-from rush_env.moves import DRAW, UNDO, action_for, card_of
-from rush_env.options import MAX_SLOTS
+from rush_env.rules.moves import DRAW, UNDO, action_for, card_of
+from rush_env.rules.options import MAX_SLOTS
 
 MAX_LOG = 256
 MAX_DECISIONS = 128

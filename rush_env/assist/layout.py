@@ -14,12 +14,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_env.decoder import as_masks
+from rush_env.engine.decoder import as_masks
 from rush_env.engine.state import TABLE_DTYPE, Tables
-from rush_env.errors import RushError
-from rush_env.moves import NUM_ACTIONS
-from rush_env.observation import as_numbers
-from rush_env.options import MAX_SLOTS, RETURN_SLOTS, Options
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import NUM_ACTIONS
+from rush_env.rules.observation import as_numbers
+from rush_env.rules.options import MAX_SLOTS, RETURN_SLOTS, Options
 
 
 class Feature(NamedTuple):

@@ -16,7 +16,7 @@ from rush_env.engine.moves import draws_before, write_mask
 from rush_env.engine.observe import clock_share
 from rush_env.engine.state import PLAYING, TRUNCATED, History, Integers, Observation, Table, Tables
 from rush_env.engine.step import SIMULATED, play, score
-from rush_env.moves import DRAW, END, UNDO
+from rush_env.rules.moves import DRAW, END, UNDO
 
 
 @kernel

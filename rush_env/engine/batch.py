@@ -14,7 +14,7 @@ from rush_env.engine.moves import find_moves, is_legal, write_mask
 from rush_env.engine.observe import write_observation
 from rush_env.engine.state import Deck, Flags, History, Integers, Mask, Observation, Table, Tables
 from rush_env.engine.step import SIMULATED, foundation_cards, play, score, split_score
-from rush_env.observation import OBSERVATION_SIZE
+from rush_env.rules.observation import OBSERVATION_SIZE
 
 _CACHE_LINE = 64  # bytes
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from rush_env.cards import rank_of
 from rush_env.engine import state
 from rush_env.engine.bits import ACES, in_game
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import find_moves, put
 from rush_env.engine.state import TALON, Deck, History, Observation, Table
 from rush_env.engine.step import FIRST_TIME_UP, RESET, TURNED_UP, pack, push, split_score
-from rush_env.moves import DRAW, action_for
-from rush_env.observation import AT, CARD, CARD_SCALES, CARD_WIDTH, TABLE_SCALES
+from rush_env.rules.cards import rank_of
+from rush_env.rules.moves import DRAW, action_for
+from rush_env.rules.observation import AT, CARD, CARD_SCALES, CARD_WIDTH, TABLE_SCALES
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 

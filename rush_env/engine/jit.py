@@ -19,9 +19,9 @@ import numba
 import platformdirs
 from numba.extending import register_jitable
 
-from rush_env.cards import card_for, is_red, rank_of, suit_of, twin_of
-from rush_env.errors import RushError
-from rush_env.moves import action_for, card_of, way_of
+from rush_env.rules.cards import card_for, is_red, rank_of, suit_of, twin_of
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import action_for, card_of, way_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (rush_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -7,13 +7,13 @@ The talon is the waste and then the stock, in drawing order. Its seen cards alwa
     next           ^         ^        ^     ^       after a reset, counted from the start
 """
 
-from rush_env import moves
-from rush_env.cards import card_for, is_red, rank_of, suit_of
 from rush_env.engine.bits import CLUBS, DIAMONDS, HEARTS, SPADES, children_of_suits, space_fillers
 from rush_env.engine.instructions import cards_at, count, highest, lowest
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import FOUNDATION, PLAYING, TALON, Integers, Mask, Table
-from rush_env.moves import DRAW, END, UNDO, action_for, card_of, way_of
+from rush_env.rules import moves
+from rush_env.rules.cards import card_for, is_red, rank_of, suit_of
+from rush_env.rules.moves import DRAW, END, UNDO, action_for, card_of, way_of
 
 _THIRDS = 0b001_001_001_001_001_001_001_001  # every third place of the talon
 

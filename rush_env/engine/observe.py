@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from rush_env import observation
 from rush_env.engine import step
 from rush_env.engine.bits import ALL_CARDS, at_home
 from rush_env.engine.instructions import copy_cells, holds_bytes, lowest
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import TALON, Observation, Table
 from rush_env.engine.step import reset_cost, score
-from rush_env.moves import DRAW, card_of, way_of
-from rush_env.observation import AT, CARD, CARD_WIDTH, OBSERVATION_SIZE, TABLE_SCALES
+from rush_env.rules import observation
+from rush_env.rules.moves import DRAW, card_of, way_of
+from rush_env.rules.observation import AT, CARD, CARD_WIDTH, OBSERVATION_SIZE, TABLE_SCALES
 
 # The cell for each small scale and count: a look-up costs less than the arithmetic.
 _CELLS = np.array([np.minimum(np.arange(32), s) * (1 / s) for s in range(1, 32)], np.float32)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.modes import MODES, get_mode
-from rush_env.options import Options, milliseconds
+from rush_env.rules.modes import MODES, get_mode
+from rush_env.rules.options import Options, milliseconds
 
 # Piles 0 to 6 are the columns. The talon is the waste and then the stock, in drawing order.
 TALON, FOUNDATION, ABSENT = 7, 8, 9

@@ -8,11 +8,11 @@ Undo's history is a ring of steps, each packed into 16 bits:
 The origin is the pile that a card came from, or for a draw the size of the waste before it.
 """
 
-from rush_env.cards import rank_of
 from rush_env.engine import moves, state
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import FOUNDATION, PART, PLAYING, TALON, History, Table
-from rush_env.moves import DRAW, END, UNDO, card_of
+from rush_env.rules.cards import rank_of
+from rush_env.rules.moves import DRAW, END, UNDO, card_of
 
 TURNED_UP = 1 << 13
 FIRST_TIME_UP = 1 << 14

@@ -8,14 +8,14 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from rush_env.assist.layout import SlotLayout
-from rush_env.deal import Deal, true_number
 from rush_env.engine.state import Flags, Observation
 from rush_env.envs.batch import Batch, Slot
 from rush_env.envs.dealer import Deals
-from rush_env.errors import RushError, unknown
-from rush_env.files import printable
-from rush_env.game import Game
-from rush_env.options import OPTION_NAMES
+from rush_env.game.deal import Deal, true_number
+from rush_env.game.game import Game
+from rush_env.io.files import printable
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.options import OPTION_NAMES
 
 if TYPE_CHECKING:
     from rush_env.render.window import LiveView

@@ -28,12 +28,12 @@ from rush_env.engine import state
 from rush_env.engine.batch import BEGIN, OBSERVE, SKIP, Results, Source
 from rush_env.engine.state import CLEARED, OUTCOMES, PLAYING, TRUNCATED, Flags, Integers, Tables
 from rush_env.envs.dealer import Dealer, Deals, checked_seed, start_of
-from rush_env.errors import GameOverError, IllegalActionsWarning, RushError
-from rush_env.game import Game, arrays_of, game_in, illegal_move, play_in, steps_of
-from rush_env.modes import env_id
-from rush_env.moves import DRAW, NUM_ACTIONS, Move
-from rush_env.observation import AT, COUNTS_SIZE, OBSERVATION_SIZE, SCALES
-from rush_env.options import Options, flag, whole_number
+from rush_env.game.game import Game, arrays_of, game_in, illegal_move, play_in, steps_of
+from rush_env.rules.errors import GameOverError, IllegalActionsWarning, RushError
+from rush_env.rules.modes import env_id
+from rush_env.rules.moves import DRAW, NUM_ACTIONS, Move
+from rush_env.rules.observation import AT, COUNTS_SIZE, OBSERVATION_SIZE, SCALES
+from rush_env.rules.options import Options, flag, whole_number
 
 ASSISTED_REWARD_SCALE = 0.002
 _OUTCOME_NAMES = np.array(OUTCOMES, object)

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rush_env.cards import card_index
-from rush_env.deal import MAX_DEAL_NUMBER, Deal, DealLike, as_deal, split_range, true_number
 from rush_env.engine.batch import Source, refresh
-from rush_env.errors import RushError, unknown
-from rush_env.game import Game, arrays_of
-from rush_env.options import Options, milliseconds, whole_number
+from rush_env.game.deal import MAX_DEAL_NUMBER, Deal, DealLike, as_deal, split_range, true_number
+from rush_env.game.game import Game, arrays_of
+from rush_env.rules.cards import card_index
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.options import Options, milliseconds, whole_number
 from rush_env.solver.bank import deal_numbers
 
 Deals: TypeAlias = str | Iterable[DealLike]

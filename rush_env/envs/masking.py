@@ -12,9 +12,9 @@ from numpy.typing import DTypeLike
 from rush_env.assist.candidates import candidate_mask
 from rush_env.envs.base import BaseEnv
 from rush_env.envs.batch import Info
-from rush_env.errors import RushError
-from rush_env.modes import get_mode
-from rush_env.observation import CARD, CARD_WIDTH, ObservationView
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import get_mode
+from rush_env.rules.observation import CARD, CARD_WIDTH, ObservationView
 
 
 class _Showing:

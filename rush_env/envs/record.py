@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike
 from rush_env.envs.batch import Batch, Info
 from rush_env.envs.single import RushEnv
 from rush_env.envs.vector import RushVectorEnv
-from rush_env.errors import RushError
-from rush_env.files import PathLike
-from rush_env.game import Game
-from rush_env.replay import Replay, checked_text
+from rush_env.game.game import Game
+from rush_env.game.replay import Replay, checked_text
+from rush_env.io.files import PathLike
+from rush_env.rules.errors import RushError
 
 Trigger = Callable[[int], bool]
 

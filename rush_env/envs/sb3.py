@@ -12,9 +12,9 @@ from rush_env.envs.base import METADATA, ManyGamesEnv
 from rush_env.envs.batch import Batch, Info, rows_of
 from rush_env.envs.dealer import Deals, reset_options
 from rush_env.envs.record import Recorder, Trigger
-from rush_env.errors import RushError, needs_extra
-from rush_env.files import PathLike
-from rush_env.options import Options
+from rush_env.io.files import PathLike
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.options import Options
 
 with needs_extra("train", "RushVecEnv"):
     from stable_baselines3.common.vec_env.base_vec_env import (

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rush_env.decoder import decoded
 from rush_env.engine import state
 from rush_env.engine.batch import LIST, OBSERVE, Results, Source
 from rush_env.engine.deal import determinize
+from rush_env.engine.decoder import decoded
 from rush_env.engine.jit import kernel
 from rush_env.engine.state import Flags, History, Integers, Mask, Observation, Tables
 from rush_env.envs.batch import GameArrays, Slot, Stepper, recycled
 from rush_env.envs.dealer import checked_seed, under_rules
-from rush_env.errors import RushError
-from rush_env.game import Game, arrays_of
-from rush_env.modes import MODES
-from rush_env.observation import AT, as_shares
-from rush_env.options import Options, whole_number
-from rush_env.position import settle
+from rush_env.game.game import Game, arrays_of
+from rush_env.game.position_text import settle
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import MODES
+from rush_env.rules.observation import AT, as_shares
+from rush_env.rules.options import Options, whole_number
 
 # The kernels would deal a finished game anew from this. They are never asked to step one.
 _NO_DEALS = Source(np.zeros(0, "i8"), np.zeros((0, 52), "i1"), 0, 0, False, np.zeros(0, "u8"))

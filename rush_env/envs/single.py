@@ -11,9 +11,9 @@ from rush_env.engine.state import CLEARED, OUTCOMES, TRUNCATED, Mask, Observatio
 from rush_env.envs.base import METADATA, BaseEnv
 from rush_env.envs.batch import Batch, Slot, refuse_move_as_slot
 from rush_env.envs.dealer import Deals, checked_seed, reset_options
-from rush_env.game import Game, game_over, observe, play_action, steps_of
-from rush_env.moves import END, Move, action_number
-from rush_env.options import Options
+from rush_env.game.game import Game, game_over, observe, play_action, steps_of
+from rush_env.rules.moves import END, Move, action_number
+from rush_env.rules.options import Options
 
 _NEVER_LEGAL = int(Move("KC-parent1"))
 _Step = tuple[Observation, float, bool, bool, dict[str, Any]]

@@ -6,16 +6,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rush_env.cards import RANKS
 from rush_env.engine.step import TAKE_BACK_PENALTY, TURN_UP_POINTS, WASTE_POINTS, foundation_points
 from rush_env.envs.masking import has_no_memory
+from rush_env.envs.replies import Named, moves_in
 from rush_env.envs.single import RushEnv
-from rush_env.errors import GameOverError, RushError
-from rush_env.modes import get_mode
-from rush_env.moves import Move
-from rush_env.options import Options, whole_number
-from rush_env.replay import Reply
-from rush_env.replies import Named, moves_in
+from rush_env.game.replay import Reply
+from rush_env.rules.cards import RANKS
+from rush_env.rules.errors import GameOverError, RushError
+from rush_env.rules.modes import get_mode
+from rush_env.rules.moves import Move
+from rush_env.rules.options import Options, whole_number
 
 Info = dict[str, Any]
 

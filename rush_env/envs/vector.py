@@ -14,8 +14,8 @@ from rush_env.engine.state import Flags, Integers, Observation
 from rush_env.envs.base import METADATA, ManyGamesEnv
 from rush_env.envs.batch import Batch, Info, rows_of
 from rush_env.envs.dealer import Deals, checked_seed, reset_options
-from rush_env.errors import RushError, unknown
-from rush_env.options import Options
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.options import Options
 
 _Step = tuple[Observation, NDArray[np.float64], Flags, Flags, Info]
 

@@ -3,8 +3,8 @@
 import functools
 from typing import NamedTuple
 
-from rush_env.cards import NAMES
 from rush_env.render.layout import CARD_HEIGHT, CARD_WIDTH, READABLE, Sprite
+from rush_env.rules.cards import NAMES
 
 FELT, FELT_MARK, BAR = "#17694a", "#3a8768", "#0d3527"
 PAPER, EDGE, RED, BLACK = "#fffdf7", "#9aa39d", "#cf1f32", "#1b2129"

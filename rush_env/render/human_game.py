@@ -6,15 +6,15 @@ from typing import NamedTuple, Self
 
 from PIL import Image
 
-from rush_env.errors import NoHintError
-from rush_env.game import Game
-from rush_env.moves import DRAW, END, Move
+from rush_env.game.game import Game
+from rush_env.game.replay import Replay
 from rush_env.render import art, layout
 from rush_env.render.layout import CARD_HEIGHT, CARD_WIDTH, MARGIN, STOCK, Sprite, home
 from rush_env.render.pixels import Canvas, paint_results, paint_table
 from rush_env.render.scene import Scene, current_scene, deal_title, move_text, one_line
 from rush_env.render.window import STRIP_MIDDLE, WITH_STRIP, Glide, pygame
-from rush_env.replay import Replay
+from rush_env.rules.errors import NoHintError
+from rush_env.rules.moves import DRAW, END, Move
 
 Point = tuple[float, float]
 _SLIP = 6  # a press that strays no further than this is a click

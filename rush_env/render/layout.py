@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from rush_env.cards import NAMES, SUITS
-from rush_env.game import Game
-from rush_env.modes import get_mode
+from rush_env.game.game import Game
+from rush_env.rules.cards import NAMES, SUITS
+from rush_env.rules.modes import get_mode
 
 WIDTH, HEIGHT = 640, 576  # ffmpeg wants multiples of 16
 BAR_HEIGHT = 52

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from rush_env.moves import DRAW
+from rush_env.game.replay import Replay, Step
 from rush_env.render.layout import READABLE, Sprite
 from rush_env.render.scene import Scene, scenes_of
-from rush_env.replay import Replay, Step
+from rush_env.rules.moves import DRAW
 
 DEFAULT_SPEED = 2.5  # game seconds shown in a second
 GLIDE_SECONDS = 0.2

@@ -14,12 +14,12 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
-from rush_env.cards import NAMES, is_red
-from rush_env.game import Game
-from rush_env.moves import Move
+from rush_env.game.game import Game
+from rush_env.game.replay import Decision, Replay, chosen_end, positions
 from rush_env.render import art, layout, scene
 from rush_env.render.motion import DEFAULT_SPEED, GLIDE_SECONDS, step_seconds
-from rush_env.replay import Decision, Replay, chosen_end, positions
+from rush_env.rules.cards import NAMES, is_red
+from rush_env.rules.moves import Move
 
 _SCRIPTS = ("base.js", "review.js", "table.js", "panels.js", "chart.js", "replay.js")
 _STYLES = ("base.css", "replay.css", "player.css")

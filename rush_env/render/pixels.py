@@ -13,7 +13,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rush_env.engine.state import ScoreParts
-from rush_env.game import Game
+from rush_env.game.game import Game
+from rush_env.game.replay import Replay
 from rush_env.render import art, layout
 from rush_env.render.layout import HEIGHT, MARGIN, WIDTH
 from rush_env.render.scene import (
@@ -24,7 +25,6 @@ from rush_env.render.scene import (
     points_text,
     title_of,
 )
-from rush_env.replay import Replay
 
 PADDING = 4  # room round a card for its shadow and ring
 _FINE = 4  # Pillow's edges are jagged, so draw larger and shrink

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rush_env.cards import SUITS
 from rush_env.engine.moves import taps_to
 from rush_env.engine.state import HAPPENED, TOO_LATE, ScoreParts
-from rush_env.game import Game, arrays_of
-from rush_env.modes import get_mode
-from rush_env.moves import DRAW, UNDO, Move
-from rush_env.options import Options
+from rush_env.game.game import Game, arrays_of
+from rush_env.game.replay import Replay, Step, positions
 from rush_env.render.layout import STOCK, Sprite, lay_out
-from rush_env.replay import Replay, Step, positions
+from rush_env.rules.cards import SUITS
+from rush_env.rules.modes import get_mode
+from rush_env.rules.moves import DRAW, UNDO, Move
+from rush_env.rules.options import Options
 
 SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 PART_NAMES = ("Foundations", "Turned up", "From the waste", "Penalties", "Time bonus")

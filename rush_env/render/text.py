@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from rush_env.files import printable
+from rush_env.game.replay import Replay
+from rush_env.io.files import printable
 from rush_env.render.layout import MARGIN, PILES, PITCH, STOCK, WASTE, Sprite, home, uncovered
 from rush_env.render.motion import step_seconds
 from rush_env.render.scene import Scene, card_text, points_text, scenes_of
-from rush_env.replay import Replay
 
 _PITCH = 8  # characters from one column to the next
 _WIDTH = 7 * _PITCH

@@ -12,14 +12,14 @@ from typing import BinaryIO
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageChops, ImageColor
 
-from rush_env.errors import needs_extra
-from rush_env.files import PathLike, replacing
+from rush_env.game.replay import Replay
+from rush_env.io.files import PathLike, replacing
 from rush_env.render import art
 from rush_env.render.layout import HEIGHT, WIDTH
 from rush_env.render.motion import film
 from rush_env.render.pixels import paint
 from rush_env.render.scene import Scene
-from rush_env.replay import Replay
+from rush_env.rules.errors import needs_extra
 
 _BYTES, _FRAMES = 2_700_000, 1300  # what glides may bring a file up to
 _MOST_BYTES = 2_850_000  # which leaves room under 3 MB for two whole frames

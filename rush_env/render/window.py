@@ -14,13 +14,13 @@ from typing import NamedTuple, Protocol
 
 from PIL import Image
 
-from rush_env.errors import RushError, needs_extra
+from rush_env.game.replay import Replay
 from rush_env.render import art
 from rush_env.render.layout import HEIGHT, MARGIN, WIDTH
 from rush_env.render.motion import GLIDE_SECONDS, OPENING_SECONDS, between, step_seconds
 from rush_env.render.pixels import Canvas, paint
 from rush_env.render.scene import Scene, scenes_of
-from rush_env.replay import Replay
+from rush_env.rules.errors import RushError, needs_extra
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 with needs_extra("play", "A window"):

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.deal import split_range
-from rush_env.errors import RushError
-from rush_env.files import PathLike, replacing
-from rush_env.modes import get_mode
+from rush_env.game.deal import split_range
+from rush_env.io.files import PathLike, replacing
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import get_mode
 
 VERDICTS = ("undecided", "winnable", "unwinnable")  # stored as 0, 1 and 2
 NODES = {"test": 4_000_000, "validation": 200_000, "train": 12_288}  # the budget of each deal

@@ -5,13 +5,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.cards import rank_of, suit_of
 from rush_env.engine.instructions import lowest
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import draws_before, find_moves, is_legal, parent
 from rush_env.engine.state import TALON, Table, Tables
 from rush_env.engine.step import apply, foundation_cards
-from rush_env.moves import (
+from rush_env.rules.cards import rank_of, suit_of
+from rush_env.rules.moves import (
     DRAW,
     TO_FIRST_PARENT,
     TO_FOUNDATION,

@@ -15,7 +15,7 @@ from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import taps_to
 from rush_env.engine.state import Integers, Table, Tables, new_tables
 from rush_env.engine.step import move_points, reset_cost, time_bonus
-from rush_env.options import Options
+from rush_env.rules.options import Options
 from rush_env.solver.position import (
     LAYOUT,
     TALON_PLACES,

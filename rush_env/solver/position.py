@@ -29,11 +29,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rush_env.cards import card_for, is_red, rank_of
 from rush_env.engine.instructions import count, highest, lowest
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import reachable_in_places
 from rush_env.engine.state import TALON, Table
+from rush_env.rules.cards import card_for, is_red, rank_of
 
 EVEN = 0x5555555555555  # the first of each pair of twins
 ACE_BITS = 0xF

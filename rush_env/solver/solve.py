@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from rush_env.deal import DealLike
 from rush_env.engine.state import Tables
-from rush_env.errors import RushError
-from rush_env.game import Game, arrays_of
-from rush_env.options import whole_number
+from rush_env.game.deal import DealLike
+from rush_env.game.game import Game, arrays_of
+from rush_env.rules.errors import RushError
+from rush_env.rules.options import whole_number
 from rush_env.solver.line import new_move_list, spell_win
 from rush_env.solver.search import EXHAUSTED, RUNNING, WON, Search, advance, begin_table, new_search
 

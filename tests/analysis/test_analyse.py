@@ -8,9 +8,9 @@ import pytest
 import rush_env
 from cases import CASES
 from rush_agents import analyse
-from rush_agents.analysis.position import Layouts, way_text
+from rush_agents.analysis.advice import Layouts, way_text
 from rush_env import CLASSIC, DRAW, END, Game, Move, RushError
-from rush_env.modes import MODES
+from rush_env.rules.modes import MODES
 
 SAMPLE = (CASES / "inputs/unknown-cards.txt").read_text()
 QUICK = {"samples": 6, "max_nodes": 3000}

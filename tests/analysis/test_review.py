@@ -8,7 +8,7 @@ import pytest
 
 import rush_env
 from rush_agents import analyse, load, review
-from rush_agents.analysis.position import Layouts, share
+from rush_agents.analysis.advice import Layouts, share
 from rush_agents.analysis.reviews import MARGIN, Loss
 from rush_agents.cli.commands.play import play
 from rush_agents.viewer.hints import Hints

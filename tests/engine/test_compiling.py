@@ -37,7 +37,7 @@ ASK = "from rush_caller import ask; print(ask(), sum(ask.stats.cache_hits.values
 WITHOUT_A_HOOK = "import numba.core.compiler; del numba.core.compiler.CompileResult._reduce\n"
 PINNED_RUN = """
 from engine.test_signature import SIGNATURES, signature
-from envs.test_assisted import test_the_games_are_those_of_v0
+from assist.test_assisted import test_the_games_are_those_of_v0
 from rush_env.engine import jit
 
 assert jit.hooks is None
@@ -146,9 +146,9 @@ def test_kernels_run_with_nowhere_to_cache_and_a_warning_says_so(monkeypatch):
 
 def test_each_version_of_numba_has_folders_of_its_own(monkeypatch):
     folder_of = jit._cache_folder.__wrapped__
-    ours = folder_of("rush_env.cards")
+    ours = folder_of("rush_env.rules.cards")
     monkeypatch.setattr(numba, "__version__", "0.1")
-    assert folder_of("rush_env.cards") != ours
+    assert folder_of("rush_env.rules.cards") != ours
 
 
 def test_a_new_kernel_uses_the_translations_that_are_cached(tmp_path, monkeypatch):
@@ -179,9 +179,9 @@ def test_other_peoples_functions_compile_as_ever():
 
 
 def test_an_agents_kernels_depend_on_every_source_that_they_import():
-    import rush_agents.search.beam
+    import rush_agents.players.search.beam
 
-    sources = jit._closure(rush_agents.search.beam.__name__, set())
+    sources = jit._closure(rush_agents.players.search.beam.__name__, set())
     behind = {"engine.moves", "engine.step", "solver.position", "cards", "moves", "modes"}
     assert {f"rush_env.{name}" for name in behind} <= sources
 

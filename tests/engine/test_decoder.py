@@ -8,8 +8,8 @@ import pytest
 from engine.playouts import OPTION_SETS, positions
 from rush_env import END, MODES, UNDO, Game, RushError, candidate_mask
 from rush_env.assist.candidates import choices_of_observations
-from rush_env.decoder import checked_inputs
-from rush_env.observation import AT, SCALES
+from rush_env.engine.decoder import checked_inputs
+from rush_env.rules.observation import AT, SCALES
 
 GAME = Game(0)
 OBS, MASK = GAME.observation(), GAME.action_mask()

@@ -7,11 +7,11 @@ import pytest
 
 from engine.playouts import positions
 from rush_env import DRAW, MODES, Game, RushError
-from rush_env.cards import NAMES
 from rush_env.engine.bits import is_safe
 from rush_env.engine.moves import before_reset, reachable_after, reachable_in_places, taps_to
-from rush_env.game import arrays_of
-from rush_env.modes import Mode, get_mode, names_of
+from rush_env.game.game import arrays_of
+from rush_env.rules.cards import NAMES
+from rush_env.rules.modes import Mode, get_mode, names_of
 from rush_env.solver.position import BIT_OF, from_engine, safe
 
 TALONS = [(size, waste) for size in range(1, 25) for waste in range(size + 1)]

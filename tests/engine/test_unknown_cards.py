@@ -8,7 +8,7 @@ import pytest
 from cases import CASES
 from engine.playouts import OPTION_SETS, positions
 from rush_env import MODES, Game, RushError
-from rush_env.position import UnknownCardsError
+from rush_env.game.position_text import UnknownCardsError
 
 TEXT = (CASES / "inputs" / "unknown-cards.txt").read_text().strip()
 

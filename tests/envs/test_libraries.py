@@ -36,7 +36,7 @@ from rush_env import (
     Simulator,
     candidate_mask,
 )
-from rush_env.game import observe
+from rush_env.game.game import observe
 
 pytestmark = pytest.mark.filterwarnings("error")
 ID = rush_env.env_id("draw3")

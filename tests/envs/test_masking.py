@@ -25,7 +25,7 @@ from rush_env import (
     RushVectorEnv,
     candidate_mask,
 )
-from rush_env.cards import NAMES
+from rush_env.rules.cards import NAMES
 
 pytestmark = pytest.mark.filterwarnings("error")
 ID = "SolitaireRush/Draw3-v0"

@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import rush_env
 from engine.playouts import choose
 from rush_env import DRAW, END, MODES, Deal, GameOverError, RushError
-from rush_env.errors import IllegalActionsWarning
+from rush_env.rules.errors import IllegalActionsWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 

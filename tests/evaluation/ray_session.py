@@ -13,7 +13,7 @@ import ray  # noqa: E402
 from ray.cluster_utils import Cluster  # noqa: E402
 
 from rush_agents import evaluate  # noqa: E402
-from rush_agents.workers import WorkerDiedError, run_tasks  # noqa: E402
+from rush_agents.core.workers import WorkerDiedError, run_tasks  # noqa: E402
 from rush_env import RushError  # noqa: E402
 
 AGENT = """

@@ -129,7 +129,7 @@ def test_an_export_replaces_nothing_and_leaves_nothing_half_written(datasets, mo
     ]:
         with pytest.raises(RushError, match=message):
             export_minari("tips", name, deals=1)
-    monkeypatch.setattr("rush_agents.offline._write_episode", lambda *_: 1 / 0)
+    monkeypatch.setattr("rush_agents.evaluation.minari_export._write_episode", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         export_minari("tips", "b-v0", deals=1)
     assert [path.name for path in datasets.iterdir()] == ["a-v0"]

@@ -12,7 +12,7 @@ import pytest
 
 import rush_env
 from rush_agents import Report, evaluate, load
-from rush_agents.playing import cpu_time, game_seed
+from rush_agents.core.playing import cpu_time, game_seed
 from rush_env import CLASSIC, DRAW, END, Deal, Game, ObservationView, RushError
 
 

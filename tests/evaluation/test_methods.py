@@ -16,7 +16,7 @@ from scipy import stats
 import rush_agents
 from cases import CASES
 from rush_agents import Report, evaluate, load
-from rush_agents.evaluation import intervals
+from rush_agents.core import intervals
 from rush_env import RushError
 
 SAMPLE = CASES / "samples/report-v2.json"

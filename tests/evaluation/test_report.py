@@ -13,7 +13,7 @@ from scipy import stats
 
 from cases import CASES
 from rush_agents import Report, evaluate, load
-from rush_agents.evaluation import intervals
+from rush_agents.core import intervals
 from rush_agents.evaluation.report import brief
 from rush_env import CLASSIC, Deal, Replay, RushError
 

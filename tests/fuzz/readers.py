@@ -16,7 +16,7 @@ import rush_agents
 import rush_env
 from cases import CASES
 from fuzz import mutations
-from rush_agents.bank import Builder, parts_of, prove
+from rush_agents.cli.maintainers.bank_builder import Builder, parts_of, prove
 from rush_agents.network.weights import read_tensors, write_tensors
 from rush_agents.training.config import merged
 from rush_agents.training.folder import stored_settings

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import rush_env
-from rush_agents import bank
-from rush_agents.bank import Builder, parts_of
+from rush_agents.cli.maintainers import bank_builder as bank
+from rush_agents.cli.maintainers.bank_builder import Builder, parts_of
 from rush_env import END, MODES, Game, RushError, deal_numbers, solve
-from rush_env.deal import SPLITS
+from rush_env.game.deal import SPLITS
 from rush_env.solver.bank import NODES, VERDICTS, shipped_verdicts
 
 # The bank, and the deals that seeds give. A change to either needs a new -vN id.

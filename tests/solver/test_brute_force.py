@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from rush_env import DRAW, MODES, Game, RushError, solve
-from rush_env.cards import NAMES
 from rush_env.engine.moves import find_moves, is_legal
 from rush_env.engine.state import TABLE_DTYPE
 from rush_env.engine.step import apply, foundation_cards
-from rush_env.modes import get_mode
+from rush_env.rules.cards import NAMES
+from rush_env.rules.modes import get_mode
 
 KEYS = np.random.default_rng(0).integers(2**63, size=(53, 56))
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from rush_agents import evaluate
-from rush_agents.bank import learn_policy
+from rush_agents.cli.maintainers.bank_builder import learn_policy
 from rush_env import MODES, RushError, deal_difficulty, deal_numbers
-from rush_env.deal import SPLITS
+from rush_env.game.deal import SPLITS
 from rush_env.solver.playouts import WEIGHTS, play_deals
 
 

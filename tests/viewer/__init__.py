@@ -11,8 +11,8 @@ import pytest
 from cases import read_cases
 from rush_agents import watch
 from rush_env import END, Game, Replay
-from rush_env.cards import NAMES
 from rush_env.render.page import replay_page
+from rush_env.rules.cards import NAMES
 
 PEEKING = ("AH-up", "AC-up", "undo", "draw", "draw", "undo", "AD-up")
 

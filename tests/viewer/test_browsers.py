@@ -5,8 +5,8 @@ import html
 import pytest
 
 from rush_agents import Report, evaluate
-from rush_agents.reportpage import gallery
-from rush_agents.reportpage.page import report_page
+from rush_agents.evaluation.page import gallery
+from rush_agents.evaluation.page.page import report_page
 from rush_env import Replay
 from viewer import IN_SIGHT, PEEKING, Ends, browsers, page_of, played, watched
 

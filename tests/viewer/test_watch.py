@@ -17,9 +17,9 @@ from rush_agents.analysis.reviews import Review, find_loss, review
 from rush_agents.viewer.hints import Hints
 from rush_agents.viewer.watch import review_data
 from rush_env import Deal, Game, Replay, RushError
-from rush_env.errors import NoHintError
 from rush_env.render.scene import current_scene
 from rush_env.render.text import as_text
+from rush_env.rules.errors import NoHintError
 from viewer import PEEKING, GoesBack, cleared_replay, data_of, played
 
 SAMPLE = CASES / "samples" / "replay-v1.json"

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rush_agents.analysis.position import SAMPLES, Layouts, check_effort, share, wins
-from rush_agents.evaluation.intervals import Estimate, rate_difference
-from rush_env.errors import RushError
-from rush_env.game import Game
-from rush_env.moves import DRAW, END, UNDO, Move
+from rush_agents.analysis.advice import SAMPLES, Layouts, check_effort, share, wins
+from rush_agents.core.intervals import Estimate, rate_difference
+from rush_env.game.game import Game
+from rush_env.game.replay import Replay
 from rush_env.render.scene import taken_back
-from rush_env.replay import Replay
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import DRAW, END, UNDO, Move
 from rush_env.solver.solve import Solution, solve
 
 MARGIN = 0.05  # a move whose share is no further than this below the best one's is sound

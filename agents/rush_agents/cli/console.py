@@ -18,7 +18,7 @@ _PARTS = {
     "rush_env.assist.step": ("the assisted game", 8),
     "rush_env.assist.lookahead": ("the features of moves", 5),
     "rush_env.solver.search": ("the solver", 8),
-    "rush_agents.search.beam": ("the searching agents", 12),
+    "rush_agents.players.search.beam": ("the searching agents", 12),
 }
 
 
@@ -37,7 +37,7 @@ def survive_encoding() -> None:
     """Print a plain form of what a stream cannot encode, as a pipe on Windows cannot a suit."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
-            from rush_env.files import PLAIN_ERRORS
+            from rush_env.io.files import PLAIN_ERRORS
 
             stream.reconfigure(errors=PLAIN_ERRORS)
 

@@ -34,7 +34,7 @@ RayAddress = Annotated[
 
 def mode_names(text: str) -> list[str]:
     """The modes that a `Modes` flag names."""
-    from rush_env.modes import MODES, get_mode
+    from rush_env.rules.modes import MODES, get_mode
 
     names = MODES if text == "all" else text.split(",")
     return list(dict.fromkeys(get_mode(name.strip()).name for name in names))

@@ -7,7 +7,7 @@ import typer
 
 from rush_agents.cli.console import note
 from rush_agents.cli.flags import rule_options
-from rush_agents.shipped import SHIPPED
+from rush_agents.core.shipped import SHIPPED
 
 if TYPE_CHECKING:
     from rush_env import Deal
@@ -32,8 +32,8 @@ def checked_options(pairs: list[str] | None, classic: bool) -> dict[str, Any]:
 
     Their values are checked later, together with the options that each agent adds.
     """
-    from rush_env.errors import RushError, unknown
-    from rush_env.options import OPTION_NAMES
+    from rush_env.rules.errors import RushError, unknown
+    from rush_env.rules.options import OPTION_NAMES
 
     options = rule_options(pairs, classic)
     if "mode" in options:
@@ -47,7 +47,7 @@ def checked_options(pairs: list[str] | None, classic: bool) -> dict[str, Any]:
 def deal_choice(text: str, split: str) -> Any:
     """`--deals` as `evaluate` takes it."""
     from rush_env import RushError
-    from rush_env.deal import split_range
+    from rush_env.game.deal import split_range
 
     split_range(split)
     text = text.strip()

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from rush_agents.cli import commands, console
-from rush_agents.interrupts import sigterm_as_interrupt
+from rush_agents.core.interrupts import sigterm_as_interrupt
 
 _SECTIONS = {
     "Commands": ("train", "eval", "watch", "play", "advise", "review"),
@@ -74,7 +74,7 @@ def main() -> None:
                     with console.writing_stdout():
                         sys.stdout.flush()
     except Exception as error:
-        from rush_env.errors import MissingExtraError, RushError
+        from rush_env.rules.errors import MissingExtraError, RushError
 
         if os.environ.get("RUSH_DEBUG") or not isinstance(
             error, RushError | MissingExtraError | OSError

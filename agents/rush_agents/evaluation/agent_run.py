@@ -13,19 +13,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 import rush_env
-from rush_agents.agent import Agent, GameNotes, track_of
+from rush_agents.core.agent import Agent, GameNotes, track_of
+from rush_agents.core.fingerprint import fingerprint
+from rush_agents.core.playing import BATCH_SIZE, Played, play_games, wall_time
 from rush_agents.evaluation.entrants import Entrant
 from rush_agents.evaluation.report import Report
 from rush_agents.evaluation.result import FAILED, ROW, Result
-from rush_agents.fingerprint import fingerprint
-from rush_agents.isolation import IsolatedAgent
-from rush_agents.playing import BATCH_SIZE, Played, play_games, wall_time
-from rush_agents.registry import load
-from rush_env.deal import Deal
-from rush_env.errors import RushError
-from rush_env.files import PathLike, check_outputs, is_stream
-from rush_env.game import steps_of
-from rush_env.modes import MODES
+from rush_agents.players.isolation import IsolatedAgent
+from rush_agents.players.loading import load
+from rush_env.game.deal import Deal
+from rush_env.game.game import steps_of
+from rush_env.io.files import PathLike, check_outputs, is_stream
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import MODES
 
 IF_CHANGED = ("refuse", "replay", "keep")
 # An agent gets about this much work at a time: all that Ctrl-C can lose, beside a game in progress.

@@ -6,10 +6,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any, SupportsIndex, TypeAlias
 
 import rush_env
-from rush_env.deal import SPLITS, Deal, DealLike, as_deal, deal_number, split_range, true_number
-from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike
-from rush_env.options import whole_number
+from rush_env.game.deal import (
+    SPLITS,
+    Deal,
+    DealLike,
+    as_deal,
+    deal_number,
+    split_range,
+    true_number,
+)
+from rush_env.io.files import PathLike
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.options import whole_number
 
 Deals: TypeAlias = int | PathLike | Iterable[DealLike]
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rush_agents.core.shipped import is_shipped
 from rush_agents.evaluation.report import distinct
 from rush_agents.network.weights import DESCRIPTION, RUN_FORMAT, RUN_VERSION, SETTINGS
-from rush_agents.registry import identify, is_chat
-from rush_agents.shipped import is_shipped
-from rush_env.errors import RushError
-from rush_env.files import read_versioned
+from rush_agents.players.loading import identify, is_chat
+from rush_env.io.files import read_versioned
+from rush_env.rules.errors import RushError
 
 _SEED = re.compile(r"(?:^|[-_ ]?seed[-_ ]?)[0-9]+$")
 _MAY_DIFFER = ("seed", "init", "device", "threads")  # each seed may start from its own weights

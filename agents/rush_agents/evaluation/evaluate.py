@@ -12,22 +12,22 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from rush_agents.agent import Agent
+from rush_agents.core.agent import Agent
+from rush_agents.core.interrupts import sigterm_as_interrupt
+from rush_agents.core.workers import WorkerDiedError, run_tasks
 from rush_agents.evaluation.agent_run import IF_CHANGED, AgentRun, Batch, BatchPlayer, ReportFile
 from rush_agents.evaluation.deals import Deals, chosen_deals
 from rush_agents.evaluation.entrants import Entrant, entrants, input_files
 from rush_agents.evaluation.report import Report, distinct
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.storage import checked_run_seed
-from rush_agents.interrupts import sigterm_as_interrupt
-from rush_agents.isolation import THINK_SECONDS, IsolatedAgent
-from rush_agents.registry import load
-from rush_agents.workers import WorkerDiedError, run_tasks
-from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike
-from rush_env.game import Game
-from rush_env.modes import MODES, get_mode
-from rush_env.options import duration, whole_number
+from rush_agents.players.isolation import THINK_SECONDS, IsolatedAgent
+from rush_agents.players.loading import load
+from rush_env.game.game import Game
+from rush_env.io.files import PathLike
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.modes import MODES, get_mode
+from rush_env.rules.options import duration, whole_number
 
 Progress = Callable[[int, int, str], object]
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rush_agents.evaluation.intervals import Estimate
+from rush_agents.core.intervals import Estimate
 from rush_agents.evaluation.standings import Method, Standing
 
 

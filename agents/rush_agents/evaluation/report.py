@@ -14,9 +14,9 @@ from rush_agents.evaluation.result import Difference, Result, difference, rivals
 from rush_agents.evaluation.standings import Method, MethodDifference, Standing, standings
 from rush_agents.evaluation.storage import read_report, write_csv, write_report
 from rush_agents.evaluation.tables import as_latex, as_markdown, for_terminal
-from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike, check_writable, printable, replacing, write_text
-from rush_env.options import whole_number
+from rush_env.io.files import PathLike, check_writable, printable, replacing, write_text
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.options import whole_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -167,13 +167,13 @@ class Report:
         probabilities of networks other than the shipped ones. `progress(done, total, stage)` is
         called as it goes.
         """
-        from rush_agents.reportpage.page import report_page
+        from rush_agents.evaluation.page.page import report_page
 
         check_writable(path)
         write_text(path, report_page(self.results, sample, agents, progress))
 
     def _repr_html_(self) -> str | None:
-        from rush_agents.reportpage.page import for_notebook
+        from rush_agents.evaluation.page.page import for_notebook
 
         return for_notebook(self.results)
 

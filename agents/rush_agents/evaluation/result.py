@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.agent import OPEN
-from rush_agents.evaluation import intervals
-from rush_agents.evaluation.intervals import Estimate
-from rush_env.deal import Deal
+from rush_agents.core import intervals
+from rush_agents.core.agent import OPEN
+from rush_agents.core.intervals import Estimate
 from rush_env.engine.state import SCORE_PARTS
-from rush_env.errors import RushError
-from rush_env.game import Game
-from rush_env.options import PRESENTATION, Options
-from rush_env.replay import Replay
+from rush_env.game.deal import Deal
+from rush_env.game.game import Game
+from rush_env.game.replay import Replay
+from rush_env.rules.errors import RushError
+from rush_env.rules.options import VIEW_OPTIONS, Options
 
 FAILED = "failed"  # the outcome of a game whose agent threw, or returned nonsense
 
@@ -43,7 +43,7 @@ ROW = np.dtype(
 SEES_HIDDEN_CARDS = "sees hidden cards"
 AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
 # These change how moves are written, or which deals are picked, and not the game.
-_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful", *PRESENTATION)
+_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful", *VIEW_OPTIONS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.agent import ASSISTED, OPEN, SEES_ALL, UNASSISTED
-from rush_agents.evaluation import intervals
-from rush_agents.evaluation.intervals import Estimate, Resampled
+from rush_agents.core import intervals
+from rush_agents.core.agent import ASSISTED, OPEN, SEES_ALL, UNASSISTED
+from rush_agents.core.intervals import Estimate, Resampled
 from rush_agents.evaluation.result import SEES_HIDDEN_CARDS, Difference, Result, difference
-from rush_env.deal import SPLITS, Deal
-from rush_env.errors import RushError
-from rush_env.modes import MODES, get_mode
-from rush_env.options import Options
+from rush_env.game.deal import SPLITS, Deal
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import MODES, get_mode
+from rush_env.rules.options import Options
 
 _Entry = TypeVar("_Entry")
 _ALL_PAIRS_UP_TO = 6

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from rush_agents.agent import ASSISTED, OPEN, UNASSISTED, track_of
+from rush_agents.core.agent import ASSISTED, OPEN, UNASSISTED, track_of
 from rush_agents.evaluation.deals import plainest
 from rush_agents.evaluation.result import (
     FAILED,
@@ -25,10 +25,10 @@ from rush_agents.evaluation.result import (
 )
 from rush_agents.evaluation.standings import Method, standings
 from rush_env.engine.state import OUTCOMES
-from rush_env.errors import RushError
-from rush_env.files import PathLike, checked_fields, read_versioned, write_text
-from rush_env.modes import get_mode
-from rush_env.options import Options, whole_number
+from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import get_mode
+from rush_env.rules.options import Options, whole_number
 
 FORMAT = "solitaire-rush report"
 VERSION = 3

@@ -14,7 +14,7 @@ from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rush_agents.evaluation.intervals import Estimate
+from rush_agents.core.intervals import Estimate
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.standings import Method, MethodDifference, Standing, on_one_line
 from rush_env.engine.state import SCORE_PARTS

@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_agents.agent import ASSISTED, UNASSISTED, Agent
+from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent
 from rush_agents.network.inference import Explained, Network, Scorer
 from rush_agents.network.kinds import CANDIDATES, KINDS
 from rush_agents.network.weights import SETTINGS, Weights, load_weights, shipped_weights
-from rush_env.decoder import as_batch
+from rush_env.engine.decoder import as_batch
 from rush_env.engine.state import Integers, Mask, Observation
-from rush_env.errors import RushError
-from rush_env.files import PathLike
-from rush_env.moves import UNDO
-from rush_env.observation import AT, OBSERVATION_SIZE, WIDE_COUNTS
-from rush_env.options import PRESENTATION, Options
+from rush_env.io.files import PathLike
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import UNDO
+from rush_env.rules.observation import AT, OBSERVATION_SIZE, WIDE_COUNTS
+from rush_env.rules.options import VIEW_OPTIONS, Options
 
 # A network plays on with these as it was trained: they change what it sees or may do.
-_KEPT_OPTIONS = ("stock_moves", "thoughtful", "undo_limit", *PRESENTATION)
+_KEPT_OPTIONS = ("stock_moves", "thoughtful", "undo_limit", *VIEW_OPTIONS)
 _FEATURES = ("assisted", "go_back", "all_features")  # what a network that scores moves depends on
 
 
 def kept_options(
-    trained: Options, given: Mapping[str, Any], fixed: Sequence[str] = PRESENTATION
+    trained: Options, given: Mapping[str, Any], fixed: Sequence[str] = VIEW_OPTIONS
 ) -> dict[str, Any]:
     """The options that a network plays with: those `given`, which may not change the `fixed`."""
     for name in fixed:
@@ -90,7 +90,7 @@ class WeightsAgent(NetworkAgent):
 
     def __init__(self, weights: Weights, mode: str, options: Mapping[str, Any]) -> None:
         kind, trained = KINDS[weights.network], weights.options
-        kept = kept_options(trained, options, _FEATURES if kind.encoder else PRESENTATION)
+        kept = kept_options(trained, options, _FEATURES if kind.encoder else VIEW_OPTIONS)
         network = kind.network(weights.tensors, Options.of(mode, **kept))
         super().__init__(network, mode, kept, trained)
         self._weights, self.value_note = weights, value_note(weights.clear_bonus, weights.gamma)

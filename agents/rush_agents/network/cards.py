@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from rush_agents.network.inference import Array, Encoder, Tensors
 from rush_env.assist.layout import Choices
-from rush_env.cards import card_for
-from rush_env.decoder import as_batch
-from rush_env.errors import RushError
-from rush_env.modes import MODES, get_mode
-from rush_env.moves import DRAW, END, NUM_ACTIONS, TO_SECOND_PARENT, card_of, way_of
-from rush_env.observation import OBSERVATION_SIZE, ObservationView
+from rush_env.engine.decoder import as_batch
+from rush_env.rules.cards import card_for
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import MODES, get_mode
+from rush_env.rules.moves import DRAW, END, NUM_ACTIONS, TO_SECOND_PARENT, card_of, way_of
+from rush_env.rules.observation import OBSERVATION_SIZE, ObservationView
 
 Indices = NDArray[np.int64]
 NO_CARD = 52  # such as a king's parent, or the card of a draw: its features are all zero

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rush_env.assist.layout import Choices
-from rush_env.decoder import as_masks
+from rush_env.engine.decoder import as_masks
 from rush_env.engine.jit import kernel
 from rush_env.engine.state import Integers
-from rush_env.errors import RushError
-from rush_env.moves import NUM_ACTIONS
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import NUM_ACTIONS
 
 Array: TypeAlias = Any  # NumPy's, torch's or ndonnx's
 Floats: TypeAlias = NDArray[np.float32]

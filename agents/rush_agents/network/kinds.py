@@ -10,10 +10,10 @@ from rush_agents.network.cards import CARD_ENCODER
 from rush_agents.network.inference import VALUE_UNIT, Array, Encoder, Mlp, Network, Scorer, Tensors
 from rush_env.assist.candidates import choices_of_observations
 from rush_env.assist.layout import SlotLayout, layout_of
-from rush_env.errors import RushError, unknown
-from rush_env.moves import NUM_ACTIONS
-from rush_env.observation import COUNTS_SIZE, OBSERVATION_SIZE
-from rush_env.options import MAX_SLOTS, Options
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.moves import NUM_ACTIONS
+from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
+from rush_env.rules.options import MAX_SLOTS, Options
 
 # The assisted game whose slots are the move scorer's candidates, with the same features.
 ALL_SLOTS = {"assisted": True, "all_features": True, "slots": MAX_SLOTS, "obs_dtype": "uint8"}

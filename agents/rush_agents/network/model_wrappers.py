@@ -16,7 +16,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack, VecNormalize
 
 import rush_env
-from rush_agents.agent import Env, Wrap
+from rush_agents.core.agent import Env, Wrap
 
 # These record, check or limit the training, and are no part of a policy.
 _PASSIVE = (

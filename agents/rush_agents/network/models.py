@@ -18,17 +18,17 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from rush_agents.agent import ASSISTED, UNASSISTED, Agent, Provenance, Wrap
+from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent, Provenance, Wrap
 from rush_agents.network.agent import NetworkAgent, kept_options, value_note
 from rush_agents.network.inference import Explained, Mlp, Network, checked_rows, relu
 from rush_agents.network.model_wrappers import ModelWrappers
 from rush_agents.network.policy import MoveScorerPolicy, ScorerPolicy, tensors_of
 from rush_env import RushEnv, SlotLayout
 from rush_env.engine.state import Integers, Mask
-from rush_env.errors import RushError
-from rush_env.moves import END, NUM_ACTIONS
-from rush_env.observation import COUNTS_SIZE, OBSERVATION_SIZE
-from rush_env.options import PRESENTATION, Options
+from rush_env.rules.errors import RushError
+from rush_env.rules.moves import END, NUM_ACTIONS
+from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
+from rush_env.rules.options import VIEW_OPTIONS, Options
 
 MODEL_TYPES = (BaseAlgorithm, BasePolicy)
 _ACTOR_CRITICS = (MaskableActorCriticPolicy, ActorCriticPolicy)
@@ -106,7 +106,7 @@ def _options_to_play(
         sizes = {(OBSERVATION_SIZE,): "float32", (COUNTS_SIZE,): "uint8"}
         known = Options.of(obs_dtype=sizes[space.shape]) if space.shape in sizes else None
     elif not known and (layout := SlotLayout.of_spaces(space, policy.action_space)):
-        known = Options.of(**{name: getattr(layout.options, name) for name in PRESENTATION})
+        known = Options.of(**{name: getattr(layout.options, name) for name in VIEW_OPTIONS})
     # The move scorer chooses among stock moves in any case, and `CardPolicy` is made for them.
     is_scorer = isinstance(policy, ScorerPolicy if trained is None else MoveScorerPolicy)
     kept = kept_options(known, given) if known else dict(given)

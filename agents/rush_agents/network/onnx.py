@@ -11,9 +11,9 @@ from rush_agents.network.agent import NetworkAgent, WeightsAgent, without_undo
 from rush_agents.network.inference import VALUE_UNIT, Array, Mlp, Ops, Scorer, relu, score_moves
 from rush_agents.network.kinds import ALL_SLOTS, slot_encoder, spaces_of
 from rush_agents.network.weights import named_weights, run_files
-from rush_env.errors import RushError, needs_extra
-from rush_env.files import PathLike, check_outputs, replacing
-from rush_env.options import Options
+from rush_env.io.files import PathLike, check_outputs, replacing
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.options import Options
 
 FORMAT, VERSION = "solitaire-rush-onnx", 2
 

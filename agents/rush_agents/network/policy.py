@@ -13,15 +13,15 @@ from rush_agents.network.kinds import CANDIDATES, KINDS, scorer_layers, slot_enc
 from rush_agents.network.weights import MAX_WIDTH, Weights
 from rush_env import RushEnv, SlotLayout
 from rush_env.assist.layout import Choices
-from rush_env.decoder import as_masks, decoded
+from rush_env.engine.decoder import as_masks, decoded
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import find_moves, write_mask
 from rush_env.engine.state import Mask, Tables
 from rush_env.envs.batch import ASSISTED_REWARD_SCALE
-from rush_env.errors import RushError, needs_extra
-from rush_env.moves import NUM_ACTIONS
-from rush_env.observation import COUNTS_SIZE, OBSERVATION_SIZE
-from rush_env.options import Options, whole_number
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.moves import NUM_ACTIONS
+from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
+from rush_env.rules.options import Options, whole_number
 
 with needs_extra("train", "a Stable-Baselines3 policy"):
     import torch

@@ -10,13 +10,13 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from rush_agents.core.shipped import SHIPPED, is_shipped
 from rush_agents.network.inference import Tensors
 from rush_agents.network.kinds import KINDS, playing_options
-from rush_agents.shipped import SHIPPED, is_shipped
-from rush_env.errors import RushError
-from rush_env.files import PathLike, read_versioned, replacing, write_text
-from rush_env.modes import get_mode
-from rush_env.options import Options, stored_options, whole_number
+from rush_env.io.files import PathLike, read_versioned, replacing, write_text
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import get_mode
+from rush_env.rules.options import Options, stored_options, whole_number
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
 DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"

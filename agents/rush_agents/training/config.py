@@ -10,10 +10,15 @@ from typing import Any
 
 from rush_agents.network.kinds import KINDS, playing_options
 from rush_agents.network.weights import MAX_WIDTH
-from rush_env.errors import RushError, unknown
-from rush_env.files import PathLike, read_text
-from rush_env.modes import MODES
-from rush_env.options import OPTION_NAMES, Options, stored_options, whole_number
+from rush_env.io.files import PathLike, read_text
+from rush_env.rules.errors import RushError, unknown
+from rush_env.rules.modes import MODES
+from rush_env.rules.options import (
+    OPTION_NAMES,
+    Options,
+    checked_options,
+    whole_number,
+)
 
 DEFAULT_MINUTES = 3.0
 
@@ -114,10 +119,10 @@ def _checked(name: str, value: Any) -> Any:
     if "range" in fields[name].metadata:
         return _checked_number(name, value, *fields[name].metadata["range"])
     if name == "options":
-        # The network may bring the `assisted` that these need; `rules` checks that.
-        with_aids = {"assisted": True, **value} if isinstance(value, Mapping) else value
-        checked = stored_options("draw3", with_aids)
-        return {key: None if value[key] is None else getattr(checked, key) for key in value}
+        if not isinstance(value, Mapping):
+            raise RushError(f"options must be a table of rule options, not {value!r:.60}")
+        checked = checked_options(value)  # `rules` checks them together with the network's
+        return {key: checked.get(key) for key in value}
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:
         raise RushError(f"{name} must be a name, not {value!r:.60}")

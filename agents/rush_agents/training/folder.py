@@ -13,8 +13,8 @@ from rush_agents.network.inference import Tensors
 from rush_agents.network.weights import CHECKPOINT, RUN_FORMAT, RUN_VERSION, SETTINGS, run_files
 from rush_agents.training.config import TrainConfig, merged
 from rush_agents.training.log import COLUMNS, Progress
-from rush_env.errors import RushError, needs_extra
-from rush_env.files import PathLike, checked_format, read_versioned, write_text
+from rush_env.io.files import PathLike, checked_format, read_versioned, write_text
+from rush_env.rules.errors import RushError, needs_extra
 
 with needs_extra("train", "training"):
     import filelock

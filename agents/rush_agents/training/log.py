@@ -19,8 +19,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from rush_agents.network.weights import EVENTS
 from rush_agents.training.config import DEFAULT_MINUTES, TrainConfig
-from rush_env.errors import RushError, needs_extra
-from rush_env.files import replacing
+from rush_env.io.files import replacing
+from rush_env.rules.errors import RushError, needs_extra
 
 with needs_extra("train", "training"):
     from tensorboard.compat.proto.event_pb2 import Event

@@ -14,9 +14,9 @@ from rush_agents.network.kinds import KINDS
 from rush_agents.training.config import TrainConfig
 from rush_env import Deal, deal_numbers, read_deals
 from rush_env.assist.layout import Choices
-from rush_env.deal import SPLITS
-from rush_env.errors import RushError, needs_extra
-from rush_env.options import MAX_SLOTS, Options
+from rush_env.game.deal import SPLITS
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.options import MAX_SLOTS, Options
 
 with needs_extra("train", "training"):
     import torch

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from rush_agents.interrupts import sigterm_as_interrupt
+from rush_agents.core.interrupts import sigterm_as_interrupt
+from rush_agents.core.playing import play_games
 from rush_agents.network.agent import NetworkAgent
 from rush_agents.network.inference import Tensors
 from rush_agents.network.kinds import KINDS
 from rush_agents.network.weights import ARRAYS, CHECKPOINT, LOG, PLOT, Weights, named_weights
-from rush_agents.playing import play_games
 from rush_agents.training import folder, log
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.log import LogRow, Progress
 from rush_agents.training.ppo import new_model, split_numbers, torch_settings, update
-from rush_env.errors import RushError, needs_extra
-from rush_env.files import write_text
-from rush_env.modes import get_mode
+from rush_env.io.files import write_text
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.modes import get_mode
 
 with needs_extra("train", "training"):
     from rush_agents.network.policy import set_weights, tensors_of

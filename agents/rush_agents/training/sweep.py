@@ -9,15 +9,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rush_agents.core.workers import run_tasks
 from rush_agents.network.weights import CHECKPOINT, SETTINGS, run_files
 from rush_agents.training import folder
 from rush_agents.training.config import TrainConfig, combined, merged, out_of
 from rush_agents.training.log import Progress, as_csv, derived, save_curves
 from rush_agents.training.run import Watcher, train
-from rush_agents.workers import run_tasks
-from rush_env.errors import RushError
-from rush_env.files import read_versioned, replacing, write_text
-from rush_env.modes import get_mode
+from rush_env.io.files import read_versioned, replacing, write_text
+from rush_env.rules.errors import RushError
+from rush_env.rules.modes import get_mode
 
 AXES = ("mode", "network", "seed")
 LOG, PLOT = "learning-curves.csv", "learning-curves.png"

@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Iterator
 
 import rush_env
-from rush_agents.agent import Agent
-from rush_agents.playing import planned_steps
-from rush_agents.user_code import describe
+from rush_agents.core.agent import Agent
+from rush_agents.core.playing import planned_steps
+from rush_agents.core.user_code import describe
 from rush_env import UNDO, Game, Move
-from rush_env.errors import NoHintError
+from rush_env.rules.errors import NoHintError
 
 
 class Hints:

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from rush_agents.agent import Agent
-from rush_agents.analysis.position import choice_text, way_text
+from rush_agents.analysis.advice import choice_text, way_text
 from rush_agents.analysis.reviews import Judgement, Review, review
+from rush_agents.core.agent import Agent
+from rush_agents.core.playing import play_out
+from rush_agents.core.shipped import is_shipped
 from rush_agents.network.weights import load_weights
-from rush_agents.playing import play_out
-from rush_agents.registry import identify, load
-from rush_agents.shipped import is_shipped
+from rush_agents.players.loading import identify, load
 from rush_env import Game, Replay, RushError, deal_numbers
-from rush_env.cards import NAMES
-from rush_env.deal import DealLike, as_deal
-from rush_env.files import PathLike, write_text
+from rush_env.game.deal import DealLike, as_deal
+from rush_env.game.replay import origin_of
+from rush_env.io.files import PathLike, write_text
 from rush_env.render.motion import DEFAULT_SPEED
 from rush_env.render.page import framed, parting, replay_page
 from rush_env.render.pixels import png
 from rush_env.render.scene import current_scene, draws_text, move_text, title_of
 from rush_env.render.video import write_gif, write_mp4
-from rush_env.replay import origin_of
+from rush_env.rules.cards import NAMES
 
 _VIDEOS = {".gif": write_gif, ".mp4": write_mp4}
 ENDINGS = (*_VIDEOS, ".html", ".htm", ".json")

@@ -10,7 +10,7 @@ import typer
 from rush_agents.cli import flags
 
 if TYPE_CHECKING:
-    from rush_agents.analysis.position import Analysis
+    from rush_agents.analysis.advice import Analysis
 
 Samples = Annotated[int, typer.Option(help="How many layouts of the unseen cards to solve.")]
 Seed = Annotated[int, typer.Option(help="Fixes the layouts.")]
@@ -26,10 +26,10 @@ def advise(
     classic: flags.Classic = False,
 ) -> None:
     """Say what to play in a position, and how often it can be won, from the seen cards alone."""
-    from rush_agents.analysis.position import analyse
+    from rush_agents.analysis.advice import analyse
     from rush_env import RushError
-    from rush_env.files import read_text
-    from rush_env.options import Options
+    from rush_env.io.files import read_text
+    from rush_env.rules.options import Options
 
     text, options = read_text(file, max_bytes=2**20), flags.rule_options(option, classic)
     Options.of(**options)  # so that no option is taken for an argument of `analyse`
@@ -51,7 +51,7 @@ def advise(
 
 
 def _print_analysis(analysis: "Analysis") -> None:
-    from rush_agents.analysis.position import choice_text, share_text, way_text
+    from rush_agents.analysis.advice import choice_text, share_text, way_text
     from rush_env.render.scene import card_text, current_scene
     from rush_env.render.text import as_text
 

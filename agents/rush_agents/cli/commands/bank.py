@@ -10,7 +10,7 @@ from rush_agents.cli import flags
 from rush_agents.cli.console import note, progress_bar
 
 if TYPE_CHECKING:
-    from rush_agents.bank import Bank, Bytes
+    from rush_agents.cli.maintainers.bank_builder import Bank, Bytes
 
 
 def bank(
@@ -29,7 +29,14 @@ def bank(
     ray: flags.RayAddress = None,
 ) -> None:
     """Prove and rate the bank's deals again, and compare them with what is shipped."""
-    from rush_agents.bank import Builder, learn_policies, parts_of, prove, rate, summary
+    from rush_agents.cli.maintainers.bank_builder import (
+        Builder,
+        learn_policies,
+        parts_of,
+        prove,
+        rate,
+        summary,
+    )
     from rush_env.solver import bank as stored
 
     modes, splits = flags.mode_names(mode), list(stored.NODES)

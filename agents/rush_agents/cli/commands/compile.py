@@ -22,9 +22,9 @@ def compile(
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    from rush_agents.shipped import SHIPPED
+    from rush_agents.core.shipped import SHIPPED
     from rush_env.engine.jit import CACHE, hooks
-    from rush_env.errors import RushError, unknown
+    from rush_env.rules.errors import RushError, unknown
 
     uses = _USES | {name: partial(_use_agent, name) for name in SHIPPED}
     for name in parts or ():

@@ -39,9 +39,9 @@ def deal(
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
 ) -> None:
     """Print a deal, convert a file of deals, or make new ones."""
-    from rush_env.dealfiles.write import FORMATS, format_deals, format_of
-    from rush_env.errors import RushError, unknown
-    from rush_env.files import check_outputs, is_stream, replacing
+    from rush_env.game.dealfiles.write import FORMATS, format_deals, format_of
+    from rush_env.io.files import check_outputs, is_stream, replacing
+    from rush_env.rules.errors import RushError, unknown
 
     if (source is None) == (fresh is None) or (fresh and pick):
         raise RushError(
@@ -68,7 +68,7 @@ def deal(
 def _fresh_deals(count: int, mode: str) -> "list[Deal]":
     """Shuffled by the system's randomness, so that no seed or deal number gives them."""
     from rush_env import Deal, solve
-    from rush_env.modes import get_mode
+    from rush_env.rules.modes import get_mode
 
     cards = get_mode(mode).dealt_cards
     deals: list[Deal] = []

@@ -82,7 +82,7 @@ def eval(
     from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate
     from rush_agents.evaluation.report import Report, check_plot_path
     from rush_env import RushError
-    from rush_env.files import check_outputs, descriptor_of, is_stream, write_text
+    from rush_env.io.files import check_outputs, descriptor_of, is_stream, write_text
 
     options = games.checked_options(option, classic)
     if resume and not json:
@@ -177,7 +177,7 @@ def _rescue(report: "Report") -> Path | None:
 
 
 def _say_how_to_go_on(path: Path | None) -> None:
-    from rush_env.files import quoted
+    from rush_env.io.files import quoted
 
     if path is None:
         note("error: the games could not be saved anywhere")
@@ -199,8 +199,8 @@ def _save_replays(report: "Report", folder: Path, which: str, count: int | None)
 
 def _check_replays(folder: Path | None, which: str | None, count: int | None, agents: int) -> None:
     from rush_agents.evaluation.report import CHOICES
-    from rush_env.errors import RushError, unknown
-    from rush_env.files import check_writable
+    from rush_env.io.files import check_writable
+    from rush_env.rules.errors import RushError, unknown
 
     if (which or count) and not folder:
         raise RushError("--which and --count need --replays FOLDER")

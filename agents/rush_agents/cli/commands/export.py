@@ -24,7 +24,7 @@ def export(
     ray: flags.RayAddress = None,
 ) -> None:
     """Store an agent's games as a Minari dataset, with masks."""
-    from rush_agents.offline import export_minari
+    from rush_agents.evaluation.minari_export import export_minari
 
     with progress_bar("playing") as update:
         stored = export_minari(

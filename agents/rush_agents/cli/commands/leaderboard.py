@@ -38,9 +38,14 @@ def leaderboard(
     ray: flags.RayAddress = None,
 ) -> None:
     """Score the shipped agents in every mode, and write the leaderboard page."""
-    from rush_agents.leaderboard.contests import AGENTS, CONTESTS, ReportFolder, play_grid
-    from rush_agents.leaderboard.page import page
-    from rush_env.files import check_writable, read_text, write_text
+    from rush_agents.cli.maintainers.leaderboard.contests import (
+        AGENTS,
+        CONTESTS,
+        ReportFolder,
+        play_grid,
+    )
+    from rush_agents.cli.maintainers.leaderboard.page import page
+    from rush_env.io.files import check_writable, read_text, write_text
 
     players, names = _chosen("agent", agents, AGENTS), _chosen("table", tables, [*CONTESTS, "grid"])
     check_writable(out)
@@ -57,7 +62,7 @@ def leaderboard(
 
 
 def _chosen(kind: str, text: str, known: Collection[str]) -> list[str]:
-    from rush_env.errors import unknown
+    from rush_env.rules.errors import unknown
 
     names = list(known) if text == "all" else [name.strip() for name in text.split(",")]
     for name in names:

@@ -34,10 +34,10 @@ def play(
     """Play a game yourself, in a window and against the clock."""
     import rush_env
     from rush_agents.cli.games import one_deal
-    from rush_agents.registry import load
+    from rush_agents.players.loading import load
     from rush_agents.viewer.hints import Hints
     from rush_agents.viewer.watch import watch
-    from rush_env.files import quoted
+    from rush_env.io.files import quoted
     from rush_env.render.human_game import HumanGame
     from rush_env.render.window import has_screen, run_window
 
@@ -70,7 +70,7 @@ def play(
 def _writable(path: Path, deal: str | None) -> Path:
     """Find out now, and not after the game, that it could not be saved."""
     from rush_env import RushError
-    from rush_env.files import check_outputs
+    from rush_env.io.files import check_outputs
 
     if path.suffix.lower() != ".json" or path.is_dir():
         raise RushError(f"{path}: --out names a replay file, ending in .json")

@@ -34,7 +34,7 @@ def review(
     from rush_agents.analysis import reviews
     from rush_agents.viewer.watch import WatchedGames
     from rush_env import Replay, RushError
-    from rush_env.files import check_outputs
+    from rush_env.io.files import check_outputs
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise RushError(f"{out}: --out names a page, ending in .html")
@@ -67,7 +67,7 @@ def _as_dict(decision: "Judgement") -> dict[str, Any]:
 
 
 def _print_review(found: "Review") -> None:
-    from rush_agents.analysis.position import choice_text, share_text, way_text
+    from rush_agents.analysis.advice import choice_text, share_text, way_text
     from rush_env.render.scene import OUTCOME_NAMES, counted, title_of
 
     replay, mistakes = found.replay, found.mistakes

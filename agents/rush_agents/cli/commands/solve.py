@@ -38,7 +38,7 @@ def solve(
 ) -> None:
     """Say whether deals can be won with every card known, and for one deal, how."""
     import rush_env
-    from rush_env.files import check_outputs
+    from rush_env.io.files import check_outputs
     from rush_env.solver.solve import DEFAULT_NODES
 
     solver = functools.partial(rush_env.solve, mode=mode, max_nodes=max_nodes or DEFAULT_NODES)
@@ -62,8 +62,8 @@ def solve(
 
 def read_position(path: str) -> "Game":
     from rush_env import Game, RushError
-    from rush_env.files import quoted, read_text
-    from rush_env.position import UnknownCardsError
+    from rush_env.game.position_text import UnknownCardsError
+    from rush_env.io.files import quoted, read_text
 
     text = read_text(path, max_bytes=2**20)
     try:
@@ -78,7 +78,7 @@ def read_position(path: str) -> "Game":
 def _read_deals(source: str, mode: str) -> "list[Deal]":
     """A position with unknown cards is no deal, and gets the same advice as with --position."""
     from rush_env import RushError
-    from rush_env.position import UnknownCardsError
+    from rush_env.game.position_text import UnknownCardsError
 
     try:
         return named_deals(source, mode)

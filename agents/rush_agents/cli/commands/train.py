@@ -70,7 +70,7 @@ def train(
     from rush_agents.training.folder import load_checkpoint, stored_settings
     from rush_agents.training.log import validation_summary
     from rush_agents.training.run import train
-    from rush_env.files import quoted
+    from rush_env.io.files import quoted
 
     layers = given_settings(context.params, ("mode", "network", "seed"))
     stored = stored_settings(out_of(layers)) if resume else {}

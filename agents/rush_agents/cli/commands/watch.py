@@ -46,7 +46,7 @@ def watch(
     """Show a replay or an agent's game: in a window, in the terminal, or as a file."""
     from rush_agents.viewer import watch as viewer
     from rush_env import RushError
-    from rush_env.files import check_outputs
+    from rush_env.io.files import check_outputs
     from rush_env.render.scene import title_of
 
     viewer.checked_speed(speed)
@@ -76,8 +76,8 @@ def watch(
 
 
 def _show(replay: "Replay", speed: float, terminal: bool) -> None:
-    from rush_env.errors import MissingExtraError
     from rush_env.render.text import show_in_terminal
+    from rush_env.rules.errors import MissingExtraError
 
     if not terminal:
         try:

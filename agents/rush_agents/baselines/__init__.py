@@ -1,1 +1,0 @@
-"""Agents that neither learn nor search for a clear."""

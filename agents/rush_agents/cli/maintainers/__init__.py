@@ -1,0 +1,1 @@
+"""What rebuilds the files that the project ships: the bank and the leaderboard."""

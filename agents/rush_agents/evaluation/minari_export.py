@@ -1,0 +1,199 @@
+"""An agent's games as a Minari dataset, for offline RL."""
+
+import functools
+import importlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import gymnasium as gym
+import numpy as np
+
+import rush_env
+from rush_agents.core.agent import Env
+from rush_agents.evaluation.deals import Deals
+from rush_agents.evaluation.evaluate import evaluate
+from rush_agents.evaluation.result import Result
+from rush_env.game.deal import Deal
+from rush_env.game.game import Game
+from rush_env.io.files import building_folder
+from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.modes import env_id, get_mode
+from rush_env.rules.options import Options
+
+if TYPE_CHECKING:
+    from minari import MinariDataset
+
+_INFOS = ("action_mask", "score", "seconds_left", "foundation_cards", "illegal")
+_REFERENCE_DEALS = 100
+
+
+def export_minari(
+    agent: Any,
+    dataset_id: str,
+    mode: str | None = None,
+    deals: Deals = 1000,
+    *,
+    split: str = "train",
+    plain_steps: bool = False,
+    **settings: Any,
+) -> "MinariDataset":
+    """Have `agent` play, and store its games where `minari.load_dataset(dataset_id)` finds them.
+
+    An episode's `infos["action_mask"]` has a row for each observation. The observations and
+    actions are those of the environment under the agent's options, without any wrappers of its
+    own. With `plain_steps` they are the default environment's: each stock move or assisted choice
+    is spelt out. `mode`, `deals`, `split` and the other `settings` are those of `evaluate`. A game
+    in which the agent failed is left out, with a warning.
+    """
+    folder = _new_folder(dataset_id)
+    if mode is not None:
+        get_mode(mode)
+    results = list(evaluate([agent], mode, deals, split=split, **settings))
+    if len(results) > 1:
+        raise RushError(f"a dataset holds one agent's games, and this names {len(results)} agents")
+    result = results[0]
+    played = result.choices or result.actions or []
+    games = [index for index, moves in enumerate(played) if moves and index not in result.errors]
+    if not games:
+        why = f"failed in every game: {result.errors[0]}" if 0 in result.errors else "made no move"
+        raise RushError(f"{result.agent} {why}")
+    with building_folder(folder) as draft:
+        _store(draft / "data", dataset_id, result, games, plain_steps)
+    from minari import load_dataset, namespace
+
+    if (its := dataset_id.rpartition("/")[0]) and its not in namespace.list_local_namespaces():
+        namespace.create_namespace(its)
+    return cast("MinariDataset", load_dataset(dataset_id))
+
+
+def _new_folder(dataset_id: str) -> Path:
+    """Where the dataset will lie; an error if it cannot."""
+    with needs_extra("minari", "exporting a dataset"):
+        from minari.storage import get_dataset_path
+
+        importlib.import_module("h5py")  # Minari would miss it only after the games
+    *namespaces, name = str(dataset_id).split("/")
+    rules = {
+        "end in a name and a version": re.fullmatch(r".+-v\d+", name),
+        "have only letters, digits, -, _ and /": re.fullmatch(r"[-\w/]*", str(dataset_id)),
+        "have at least two characters before each /": all(len(one) > 1 for one in namespaces),
+    }
+    if broken := [rule for rule, is_kept in rules.items() if not is_kept]:
+        raise RushError(f"a dataset id looks like rush/tips-v0: {dataset_id!r} must {broken[0]}")
+    if (path := Path(get_dataset_path(dataset_id))).exists():
+        raise RushError(f"dataset {dataset_id} already exists in {path}: choose another version")
+    return path
+
+
+def _store(path: Path, dataset_id: str, result: Result, games: list[int], plain: bool) -> None:
+    import h5py
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    own = result.options.changed()
+    rules = result.options.plain.changed()
+    rules.pop("stock_moves", None)
+    make = functools.partial(gym.make, env_id(result.mode), **(rules if plain else own))
+    env, eval_spec = make(), make(deals="test").spec
+    assert eval_spec
+    reward_scale = env.get_wrapper_attr("reward_scale")
+    storage = MinariStorage.new(path, env.observation_space, env.action_space, env.spec, "hdf5")
+    steps = 0
+    with h5py.File(path / "main_data.hdf5", "w", track_order=True) as file:
+        for number, index in enumerate(games):
+            played = None if plain else result.choices or result.actions
+            actions = played[index] if played else result.game(index).moves
+            group = file.create_group(f"episode_{number}")
+            group.attrs.update(id=number, total_steps=len(actions))
+            _write_episode(group, env.unwrapped, result.deals[index], actions)
+            if len(env.get_wrapper_attr("game").moves) != result.games["steps"][index]:
+                raise RushError(f"{result.agent} made steps that are no slots: export plain steps")
+            steps += len(actions)
+    view = _view(env.get_wrapper_attr("options"))
+    storage.update_metadata(
+        {
+            "dataset_id": dataset_id,
+            "minari_version": minari.__version__,
+            "algorithm_name": result.agent,
+            "description": _description(result, view),
+            "view": view,
+            "requirements": [f"solitaire-rush>={rush_env.__version__}"],
+            "eval_env_spec": eval_spec.to_json(),
+            "total_episodes": len(games),
+            "total_steps": steps,
+            "dataset_size": storage.get_size(),
+            **_reference_scores(Options.of(result.mode, **rules), reward_scale),
+        }
+    )
+
+
+@functools.cache
+def _reference_scores(rules: Options, reward_scale: float) -> dict[str, float]:
+    """Mean returns on the first test deals: of `random`, and of the solver's wins.
+
+    Where `tips` scores more, as on a deal with no win, its score counts.
+    """
+    options = rules.changed()
+    low, tips = evaluate(["random", "tips"], rules.mode, _REFERENCE_DEALS, workers=1, **options)
+    solved = [_solved_score(Game(deal, rules.mode, **options)) for deal in tips.deals]
+    least, most = low.games["score"].mean(), np.maximum(solved, tips.games["score"]).mean()
+    if most <= least:  # under these rules skill earns nothing, so there is no scale
+        return {}
+    return {
+        "ref_min_score": float(least * reward_scale),
+        "ref_max_score": float(most * reward_scale),
+        "num_episodes_average_score": _REFERENCE_DEALS,
+    }
+
+
+def _solved_score(game: Game) -> int:
+    for action in rush_env.solve(game).actions:
+        if not game.over:
+            game.play(action)
+    return game.score
+
+
+def _view(options: Options) -> str:
+    steps = "stock moves" if options.stock_moves else "plain steps"
+    game = "the assisted game" if options.assisted else f"the unassisted game with {steps}"
+    return f"{game}, without any wrappers of the agent's"
+
+
+def _description(result: Result, view: str) -> str:
+    marks = "".join(f", {mark}" for mark in result.marks)
+    notes = "".join(f" ({note})" for note in result.notes)
+    return (
+        f"Solitaire Rush ({result.mode}{marks}) played by {result.agent}{notes}: "
+        f"{result.clear_rate.value:.1%} cleared, mean score {result.mean_score.value:,.0f}. "
+        f"Observations and actions are those of {view}. "
+        "The legal actions are in infos['action_mask']."
+    )
+
+
+def _write_episode(group: Any, env: Env, deal: int | Deal, actions: Sequence[int]) -> None:
+    """Play a game again into an HDF5 group, in Minari's layout. Its own writer cannot compress."""
+    from minari import EpisodeMetadataCallback
+
+    start: dict[str, Any] = {"deal": deal}
+    if isinstance(deal, Deal):  # an HDF5 attribute holds text, but no columns of cards
+        options = env.get_wrapper_attr("options")
+        start = {"position": Game(deal, options.mode, **options.as_dict()).to_text()}
+    first_obs, first_info = env.reset(options=start)
+    obs, rewards, terminations, truncations, infos = zip(*map(env.step, actions), strict=True)
+    columns = {
+        "observations": np.array([first_obs, *obs]),
+        "actions": np.array(list(actions), np.int64),
+        "rewards": np.array(rewards),
+        "terminations": np.array(terminations),
+        # A wrapper may have stopped the game before its end.
+        "truncations": np.array([*truncations[:-1], truncations[-1] or not terminations[-1]]),
+        **{f"infos/{key}": np.array([one[key] for one in (first_info, *infos)]) for key in _INFOS},
+    }
+    group.attrs.update({f"options/{name}": value for name, value in start.items()})
+    group.attrs.update(EpisodeMetadataCallback()(columns))
+    for name, data in columns.items():
+        # A compressed array costs 2 kB for its index, which only the large ones earn.
+        packing = {"compression": "gzip", "chunks": data.shape} if data.ndim > 1 else {}
+        group.create_dataset(name, data=data, **packing)

@@ -1,0 +1,85 @@
+"""Why a method loses: the review of the losing move, in a sample of its lost games."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rush_agents.analysis.reviews import Review, review
+from rush_agents.evaluation.result import FAILED, Result
+from rush_agents.evaluation.standings import Method
+from rush_env import DRAW, Replay
+from rush_env.rules.moves import TO_FOUNDATION, TO_SPACE, way_of
+
+MOVE_KINDS = {
+    "foundation": "to a foundation",
+    "waste": "from the waste",
+    "columns": "between columns",
+    "space": "into a space",
+    "down": "off a foundation",
+    "draw": "drawing past a card",
+}
+OTHER_CAUSES = {
+    "ended": "Ended while still winnable",
+    "timeout": "Ran out of time while still winnable",
+    "truncated": "Ran out of steps while still winnable",
+    "start": "The deal cannot be won",
+    FAILED: "The agent failed",
+    "undecided": "The solver could not decide",
+}
+
+
+class GameId(NamedTuple):
+    """The game at `at` among those of a run."""
+
+    run: Result
+    at: int
+
+    @property
+    def score(self) -> int:
+        return int(self.run.games["score"][self.at])
+
+
+class Examined(NamedTuple):
+    """`cause` is in `MOVE_KINDS` or `OTHER_CAUSES`; `card_moves` stood before a losing one."""
+
+    game: GameId
+    cause: str
+    review: Review
+    card_moves: int = 0
+
+    @property
+    def fault(self) -> str | None:
+        """Whether it was lost by a `mistake`, by `bad luck`, or in some `other` way."""
+        return "other" if self.cause == FAILED else self.review.cause
+
+
+def sample_of(method: Method, size: int) -> list[GameId]:
+    """Lost games drawn at random, the same each time."""
+    runs = (run for run in method.runs if run.actions is not None)
+    games = [GameId(run, at) for run in runs for at in np.flatnonzero(~run.cleared).tolist()]
+    return [games[at] for at in sorted(np.random.default_rng(0).permutation(len(games))[:size])]
+
+
+def examine(game: GameId) -> Examined:
+    replay = game.run.replay(game.at)
+    found = review(replay, only_loss=True)
+    assert found.lost
+    if replay.outcome is None:
+        return Examined(game, FAILED, found)
+    cause, line, _ = found.lost
+    if cause == "move":
+        earlier = sum(replay.steps[step - 1].move < DRAW for step in line[:-1])
+        return Examined(game, _move_kind(replay, line[-1]), found, earlier)
+    return Examined(game, replay.outcome if cause == "winnable" else cause, found)
+
+
+def _move_kind(replay: Replay, step: int) -> str:
+    """Where a card goes counts before where it comes from."""
+    move, before = replay.steps[step - 1].move, replay.game(step - 1)
+    if move.card is None:
+        return "draw"
+    if way_of(move) in (TO_FOUNDATION, TO_SPACE):
+        return "foundation" if way_of(move) == TO_FOUNDATION else "space"
+    if move.card in before.waste:
+        return "waste"
+    return "columns" if any(move.card in column for column in before.columns) else "down"

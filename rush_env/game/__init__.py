@@ -1,0 +1,1 @@
+"""`Game`, `Deal` and `Replay`, with their text forms and files."""
