@@ -8,8 +8,13 @@ from .network.card_policy import CardPolicy as CardPolicy
 from .network.onnx import export_onnx as export_onnx
 from .network.policy import MoveScorerPolicy as MoveScorerPolicy
 from .network.policy import SlotPolicy as SlotPolicy
+from .network.saving import save as save
 from .players.chat import ChatAgent as ChatAgent
 from .players.loading import load as load
 from .training.config import TrainConfig as TrainConfig
+from .training.puzzles import puzzle_reward as puzzle_reward
+from .training.puzzles import puzzles as puzzles
 from .training.run import train as train
+from .training.save_best import SaveBest as SaveBest
+from .viewer.play.widget import play as play
 from .viewer.watch import watch as watch
