@@ -12,12 +12,13 @@ from rush_env.game.deal import Deal, as_deal
 from rush_env.game.game import Game, steps_of
 from rush_env.game.notebook import drawn
 from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
-from rush_env.rules.errors import RushError
+from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.moves import DRAW, UNDO, Move
 from rush_env.rules.options import Options, stored_options, whole_number
 
 FORMAT = "solitaire-rush replay"
-VERSION = 3
+VERSION = 4
+VALUE_UNITS = ("points", "chance", "reward")
 
 
 class Alternative(NamedTuple):
@@ -35,8 +36,8 @@ class Alternative(NamedTuple):
 class Decision(NamedTuple):
     """The choice of `alternatives[chosen]` after `step` plain steps.
 
-    `value` is the points that the network expected from there on. The steps between the chosen
-    move and the next decision were forced.
+    `value` is what the agent expected from there on, in the replay's `value_unit`. The steps
+    between the chosen move and the next decision were forced.
     """
 
     step: int
@@ -67,9 +68,13 @@ class Replay:
 
     `agent` says who played, and `note` is free text.
     A game that was set up from a position has that position's text as `start`, and no `deal`.
-    `decisions` are a network's probabilities and values, and `value_note` says what those values
-    include beside the game's points. `replies` are a language model's. Replays compare equal
-    without these three.
+    `hints` counts the hints that a person took. `stopped` says why the game was ended for the
+    player, and is empty if every step was the player's own.
+
+    `decisions` are an agent's probabilities and values. `value_unit` says what a value is: the
+    "points" still to come, the "chance" of winning, or a "reward" on a scale of the agent's own.
+    `value_note` says what else it includes. `replies` are a language model's. Replays compare
+    equal without these four.
     """
 
     options: Options
@@ -82,6 +87,9 @@ class Replay:
     decisions: tuple[Decision, ...] = field(default=(), compare=False)
     replies: tuple[Reply, ...] = field(default=(), compare=False)
     value_note: str = field(default="", compare=False)
+    hints: int = 0
+    stopped: str = ""
+    value_unit: str = field(default="points", compare=False)
 
     @classmethod
     def of(
@@ -92,11 +100,18 @@ class Replay:
         decisions: Sequence[Decision] = (),
         replies: Iterable[tuple[int, str]] = (),
         value_note: str = "",
+        *,
+        hints: int = 0,
+        stopped: str = "",
+        value_unit: str = "points",
     ) -> Self:
         """The replay of `game`, finished or not.
 
-        `agent`, `note`, `decisions`, `replies` and `value_note` become its fields.
+        `agent`, `note`, `decisions`, `replies`, `value_note`, `hints`, `stopped` and `value_unit`
+        become its fields.
         """
+        if value_unit not in VALUE_UNITS:
+            raise unknown("value_unit", value_unit, VALUE_UNITS)
         again, moves = played(origin_of(game), game.options), game.moves
         steps = tuple(_play(again, *step) for step in zip(moves, game.timings, strict=True))
         if again.to_text() != game.to_text():
@@ -112,6 +127,9 @@ class Replay:
             _checked_decisions(decisions, moves),
             tuple(_checked_reply(*reply, len(moves)) for reply in replies),
             checked_text("value_note", value_note),
+            whole_number("hints", hints),
+            checked_text("stopped", stopped),
+            value_unit,
         )
 
     @classmethod
@@ -119,9 +137,17 @@ class Replay:
         """Read the file at `path` and play it through the engine, which must agree at each step."""
         file = checked_fields(path, read_versioned(path, FORMAT, VERSION), _File)
         try:
-            decisions = [decision.read() for decision in file.decisions]
-            replies = [(reply.step, reply.text) for reply in file.replies]
-            return cls.of(file.game(), file.agent, file.note, decisions, replies, file.value_note)
+            return cls.of(
+                file.game(),
+                agent=file.agent,
+                note=file.note,
+                decisions=[decision.read() for decision in file.decisions],
+                replies=[(reply.step, reply.text) for reply in file.replies],
+                value_note=file.value_note,
+                hints=file.hints,
+                stopped=file.stopped,
+                value_unit=file.value_unit,
+            )
         except RushError as error:
             raise RushError(f"{path}: {error}") from None
 
@@ -132,6 +158,9 @@ class Replay:
             "version": VERSION,
             "agent": self.agent,
             "note": self.note,
+            "hints": self.hints,
+            "stopped": self.stopped,
+            "value_unit": self.value_unit,
             "value_note": self.value_note,
             "mode": self.mode,
             "options": self.options.as_dict(),
@@ -346,6 +375,9 @@ class _File(msgspec.Struct):
     decisions: tuple[_Decision, ...] = ()
     replies: tuple[_Reply, ...] = ()  # from version 3
     value_note: str = ""
+    hints: int = 0  # from version 4
+    stopped: str = ""
+    value_unit: str = "points"
 
     def game(self) -> Game:
         game = played(self._origin(), stored_options(self.mode, self.options))

@@ -89,15 +89,23 @@ def test_the_sample_of_version_2_opens_and_is_written_alike(tmp_path):
     assert Replay.load(tmp_path / "again.json").decisions == replay.decisions
 
 
-def test_the_sample_of_version_3_opens_and_is_written_alike(tmp_path):
+def test_the_sample_of_version_3_opens(tmp_path):
     sample = CASES / "samples" / "replay-v3.json"
     replay = Replay.load(sample)
     assert replay.replies == ((0, "No idea <b>♠</b>"), (1, "MOVES: AC-up, draw"))
     assert (replay.score, replay.value_note) == (60, "It includes 100 for a clear.")
-    replay.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == sample.read_text()
+    assert (replay.hints, replay.stopped, replay.value_unit) == (0, "", "points")
     with pytest.raises(RushError, match="a reply's step must be from 0 to 3"):
         load_changed(tmp_path, lambda data: data["replies"][0].update(step=4), sample)
+
+
+def test_the_sample_of_version_4_opens_and_is_written_alike(tmp_path):
+    sample = CASES / "samples" / "replay-v4.json"
+    replay = Replay.load(sample)
+    assert (replay.hints, replay.value_unit) == (2, "chance")
+    assert replay.stopped == "it reached its limit of 2 calls"
+    replay.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == sample.read_text()
 
 
 @pytest.mark.parametrize(
@@ -159,7 +167,9 @@ def test_the_cards_count_and_not_the_number(tmp_path):
         (lambda d: d.update(mode="draw2"), "unknown mode"),
         (lambda d: d["options"].update(cls=1), "unknown option 'cls'"),
         (lambda d: d.update(agent=7), "Expected `str`, got `int` - at `..agent`"),
-        (lambda d: d.update(version=4), "newer than this release"),
+        (lambda d: d.update(version=5), "newer than this release"),
+        (lambda d: d.update(hints=-1), "hints must be"),
+        (lambda d: d.update(value_unit="chances"), "unknown value_unit 'chances'"),
         (lambda d: d.update(format="other"), "not a solitaire-rush replay"),
     ],
 )
