@@ -20,6 +20,7 @@ from rush_env import CLASSIC, Deal, Replay, RushError
 DEALS = range(10_000, 10_030)
 SAMPLE = CASES / "samples/report-v1.json"
 NEWEST = CASES / "samples/report-v3.json"
+VERSION_4 = CASES / "samples/report-v4.json"
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +117,22 @@ def test_the_sample_of_version_3_still_loads_whole(tmp_path):
         Report.load(tmp_path / "bad.json")
 
 
+def test_the_sample_of_version_4_still_loads_whole(tmp_path):
+    Report.load(VERSION_4).save(tmp_path / "again.json")
+    for path in (VERSION_4, tmp_path / "again.json"):
+        model, person = Report.load(path)
+        assert (model.trained_mode, model.trained.undo_limit) == ("draw1", 0)
+        assert (model.wrappers, model.think_limit) == (("VecNormalize",), 10)
+        assert [model.replay(n).stopped for n in range(2)] == ["", "it used its 200 calls"]
+        assert list(person.games["outcome"]) == ["unfinished"] * 2
+        assert [step.seconds for step in person.replay(1).steps] == [0.25, 2.5]
+        assert person.replay(1).hints == 3
+    Report.load(VERSION_4).save_csv(tmp_path / "games.csv")
+    row = list(csv.DictReader((tmp_path / "games.csv").read_text().splitlines()))[1]
+    assert (row["trained_options"], row["wrappers"]) == ("undo_limit=0", "VecNormalize")
+    assert (row["think_limit"], row["stopped"]) == ("10.0", "it used its 200 calls")
+
+
 def test_text_that_is_not_unicode_is_saved_and_loaded_as_it_is(tmp_path):
     odd = "a\udce9"  # as Python holds a file's name that is not UTF-8
     texts = {"errors": {0: odd}, "source": odd, "notes": (odd,), "replies": [((0, odd),)] * 3}
@@ -168,7 +185,7 @@ def test_a_csv_has_a_byte_order_mark_whenever_it_is_not_ascii(report, tmp_path, 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "newer than this release"),
+        ('"version": 1', '"version": 5', "newer than this release"),
         ("solitaire-rush report", "solitaire-rush replay", "not a solitaire-rush report"),
         ('"score": [', '"score": [1,', "'score' has 4 values for 3 deals"),
         ('"illegal": [0', '"illegal": [0.5', r"Expected `int`, got `float` .*games.illegal\[0\]"),

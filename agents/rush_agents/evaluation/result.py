@@ -22,11 +22,12 @@ from rush_env.rules.errors import RushError
 from rush_env.rules.options import VIEW_OPTIONS, Options
 
 FAILED = "failed"  # the outcome of a game whose agent threw, or returned nonsense
+UNFINISHED = "unfinished"  # the outcome of a recorded game that its player left
 
 ROW = np.dtype(
     [
         ("position", "i8"),  # from 1, among the deals asked for
-        ("outcome", "U9"),
+        ("outcome", "U10"),
         ("score", "i8"),
         *((part, "i8") for part in SCORE_PARTS),
         ("foundation_cards", "i4"),
@@ -40,6 +41,7 @@ ROW = np.dtype(
 )
 
 
+HINTS = "hints"  # among the counts of a person's games
 SEES_HIDDEN_CARDS = "sees hidden cards"
 AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
 # These change how moves are written, or which deals are picked, and not the game.
@@ -52,9 +54,14 @@ class Result:
 
     `deals`, `games` and `actions` have an entry for each game played, of the `asked`, in order.
     `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
-    `track` and `trained_mode` are the agent's, and `fingerprint` stands for its code and weights.
-    The runs that differ only in their training seed share a `method`. In the assisted game,
-    `choices` are the slots that the agent chose, and `actions` the plain steps that those played.
+    In the assisted game, `choices` are the slots that the agent chose, and `actions` the plain
+    steps that those played. `stopped` says, for each game, why its End was forced, or is "".
+    `timings` has the seconds of each step of each game, if they were played on a real clock.
+
+    `track` is the agent's, `wrappers` names its wrappers, and `fingerprint` stands for its code and
+    weights. `trained` holds the options that it trained under, and `trained_mode` their mode, which
+    may be all that is known. The runs that differ only in their training seed share a `method`.
+    `think_limit` is the seconds that an isolated agent had for a move, and None for any other.
 
     `notes` stand beside the name in every table, and `source` is what `rush watch` would take to
     load the agent. `counts` has a value for each game, by name, such as a language model's calls.
@@ -79,6 +86,15 @@ class Result:
     counts: Mapping[str, list[int]] = dataclasses.field(default_factory=dict)
     replies: list[tuple[tuple[int, str], ...]] | None = None
     source: str | None = None
+    trained: Options | None = None
+    wrappers: tuple[str, ...] = ()
+    think_limit: float | None = None
+    stopped: list[str] | None = None
+    timings: list[tuple[float | None, ...]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.trained is not None:
+            object.__setattr__(self, "trained_mode", self.trained.mode)  # the class is frozen
 
     @property
     def mode(self) -> str:
@@ -122,8 +138,10 @@ class Result:
         if self.actions is None:
             raise RushError("this report was saved without its actions, so it has no replays")
         game = Game(self.deals[index], self.mode, **self.options.as_dict())
-        for action in self.actions[index]:
-            game.play(action)
+        actions = self.actions[index]
+        timings = self.timings[index] if self.timings else [None] * len(actions)
+        for action, seconds in zip(actions, timings, strict=True):
+            game.play(action, seconds)
         if game.score != self.games["score"][index]:
             raise RushError(f"the actions on deal {self.deal_name(index)} do not give its score")
         return game
@@ -131,8 +149,14 @@ class Result:
     def replay(self, index: int) -> Replay:
         """The replay of the game at `index`; of a failed one, up to the step that failed."""
         error = self.errors.get(range(len(self.deals))[index])
-        note, replies = f"failed: {error}" if error else "", self.replies and self.replies[index]
-        return Replay.of(self.game(index), self.agent, note, replies=replies or ())
+        return Replay.of(
+            self.game(index),
+            self.agent,
+            note=f"failed: {error}" if error else "",
+            replies=self.replies[index] if self.replies else (),
+            hints=self.counts[HINTS][index] if HINTS in self.counts else 0,
+            stopped=self.stopped[index] if self.stopped else "",
+        )
 
     def renamed(self, agent: str) -> "Result":
         """Under the name `agent`. Its method gets the same ending, so that no run counts twice."""

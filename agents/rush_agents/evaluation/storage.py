@@ -17,6 +17,7 @@ from rush_agents.evaluation.deals import plainest
 from rush_agents.evaluation.result import (
     FAILED,
     ROW,
+    UNFINISHED,
     Result,
     difference,
     rivals,
@@ -28,16 +29,26 @@ from rush_env.engine.state import OUTCOMES
 from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
 from rush_env.rules.errors import RushError
 from rush_env.rules.modes import get_mode
-from rush_env.rules.options import Options, whole_number
+from rush_env.rules.options import Options, stored_options, whole_number
 
 FORMAT = "solitaire-rush report"
-VERSION = 3
+VERSION = 4
 # Version 1 has no tracks. Its other agents were open, as far as anyone can tell.
 _FIRST_TRACKS = {"random": UNASSISTED, "pretrained": ASSISTED}
 _COLUMNS: tuple[str, ...] = ROW.names or ()
 # These fields of a result are stored as they are.
-_FIELDS = ("agent", "method", "fingerprint", "source", "notes", "versions", "counts")
-_ACTIONS = ("actions", "choices", "replies")  # columns that a small report leaves out
+_FIELDS = (
+    "agent",
+    "method",
+    "fingerprint",
+    "source",
+    "notes",
+    "wrappers",
+    "think_limit",
+    "versions",
+    "counts",
+)
+_ACTIONS = ("actions", "choices", "replies", "timings")  # columns that a small report leaves out
 
 
 def write_report(path: PathLike, results: Sequence[Result], actions: bool) -> None:
@@ -69,10 +80,16 @@ def _written(result: Result, actions: bool) -> dict[str, Any]:
     for name in _ACTIONS:
         if actions and getattr(result, name) is not None:
             games[name] = msgspec.to_builtins(getattr(result, name))  # bytes become base64
+    if result.stopped is not None:
+        games["stopped"] = result.stopped
+    trained = None
+    if result.trained is not None:
+        trained = {"mode": result.trained.mode, "options": result.trained.as_dict()}
     others = ("mode", "track", "trained_mode", "seed", "marks", "clear_rate", "mean_score", "means")
     return {
         **{name: getattr(result, name) for name in (*_FIELDS, *others)},
         "options": result.options.as_dict(),
+        "trained": trained,
         "deals_asked": result.asked,
         "deals_played": len(result.deals),
         "failures": [
@@ -112,6 +129,8 @@ _StoredGames: Any = msgspec.defstruct(
         ("actions", list[bytes] | None, None),
         ("choices", list[bytes] | None, None),
         ("replies", list[tuple[tuple[int, str], ...]] | None, None),
+        ("timings", list[tuple[_Number | None, ...]] | None, None),
+        ("stopped", list[str] | None, None),
     ],
 )
 
@@ -119,6 +138,11 @@ _StoredGames: Any = msgspec.defstruct(
 class _StoredFailure(msgspec.Struct):
     index: int
     error: str
+
+
+class _StoredTraining(msgspec.Struct):
+    mode: str
+    options: dict[str, Any]
 
 
 class _StoredResult(msgspec.Struct):
@@ -139,6 +163,10 @@ class _StoredResult(msgspec.Struct):
     notes: tuple[str, ...] = ()
     counts: dict[str, list[int]] = {}
     source: str | None = None
+    # From version 4:
+    trained: _StoredTraining | None = None
+    wrappers: tuple[str, ...] = ()
+    think_limit: _Number | None = None
 
 
 class _StoredReport(msgspec.Struct):
@@ -162,7 +190,7 @@ def _read(entry: _StoredResult) -> Result:
     for name, values in (*msgspec.structs.asdict(entry.games).items(), *entry.counts.items()):
         if values is not None and len(values) != len(deals):
             raise RushError(f"{name!r} has {len(values):,} values for {len(deals):,} deals")
-    if strange := set(entry.games.outcome) - {*OUTCOMES[1:], FAILED}:
+    if strange := set(entry.games.outcome) - {*OUTCOMES[1:], FAILED, UNFINISHED}:
         raise RushError(f"{strange.pop()!r:.40} is not an outcome")
     games = np.zeros(len(deals), ROW)
     for name in _COLUMNS:
@@ -172,6 +200,9 @@ def _read(entry: _StoredResult) -> Result:
         for one in entry.failures
     }
     track = entry.track or _FIRST_TRACKS.get(re.sub(r" #[0-9]+$", "", entry.agent), OPEN)
+    trained = None
+    if entry.trained is not None:
+        trained = stored_options(entry.trained.mode, entry.trained.options)
     return Result(
         **{name: getattr(entry, name) for name in _FIELDS},
         **{name: getattr(entry.games, name) for name in _ACTIONS},
@@ -183,6 +214,8 @@ def _read(entry: _StoredResult) -> Result:
         errors=errors,
         track=track_of(track, options),
         trained_mode=entry.trained_mode and get_mode(entry.trained_mode).name,
+        trained=trained,
+        stopped=entry.games.stopped,
     )
 
 
@@ -192,6 +225,7 @@ def checked_run_seed(seed: Any) -> int:
 
 _HEADER = ("agent", "mode", "deal", "cleared", *(ROW.names or ()), "error")
 _ABOUT = ("sees_hidden_cards", "options", "seed", "versions", "track", "trained_mode", "method")
+_FROM_VERSION_4 = ("trained_options", "wrappers", "think_limit", "stopped")
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     r"\s*[=+\-@]|[\t\r]|\s*(true|false|[$(]?[\d.,][\d.,:/e%)+\-\s]*"
@@ -204,7 +238,7 @@ def write_csv(path: PathLike, results: Sequence[Result]) -> None:
     counts = list(dict.fromkeys(name for result in results for name in result.counts))
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow([*_HEADER, *_ABOUT, "notes", *map(_as_text, counts)])
+    writer.writerow([*_HEADER, *_ABOUT, "notes", *_FROM_VERSION_4, *map(_as_text, counts)])
     for result in results:
         writer.writerows(_rows(result, counts))
     text = table.getvalue().encode(errors="replace").decode()
@@ -222,6 +256,11 @@ def _rows(result: Result, counts: list[str]) -> Iterator[list[Any]]:
         result.trained_mode,
         _as_text(result.method or ""),
         _as_text("; ".join(result.notes)),
+        " ".join(written(*one) for one in result.trained.changed().items())
+        if result.trained
+        else "",
+        _as_text("; ".join(result.wrappers)),
+        result.think_limit,
     )
     name = _as_text(result.agent)
     for index, (game, cleared) in enumerate(zip(result.games, result.cleared, strict=True)):
@@ -236,6 +275,7 @@ def _rows(result: Result, counts: list[str]) -> Iterator[list[Any]]:
             *map(_cell, game.tolist()),
             error,
             *about,
+            _as_text(result.stopped[index]) if result.stopped else "",
             *counted,
         ]
 
