@@ -28,7 +28,7 @@ def torch_chances(policy, obs, masks):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("stock_moves", [True, False])
 def test_shipped_weights_act_as_the_torch_policy_does(mode, stock_moves):
-    agent, weights = load("pretrained", mode), shipped_weights(mode)
+    agent, weights = load("pretrained", mode), shipped_weights(mode, "pretrained")
     env = RushVecEnv(1, mode)
     policy = MoveScorerPolicy(env.observation_space, env.action_space, float, weights.width)
     set_weights(policy, weights.tensors)

@@ -17,7 +17,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from platforms import unix_only
 from rush_agents import TrainConfig, evaluate, load, train
 from rush_agents.network.policy import set_weights
-from rush_agents.network.weights import CHECKPOINT, load_weights, read_tensors, shipped_weights
+from rush_agents.network.run_folder import CHECKPOINT
+from rush_agents.network.weights import load_weights, read_tensors, shipped_weights
 from rush_agents.training import ppo, run
 from rush_env import MODES, Deal, RushEnv, RushError, deal_numbers
 from training import TINY, slow, tiny
@@ -223,7 +224,7 @@ def test_a_run_is_not_overwritten_unasked(tmp_path):
 
 
 def test_init_starts_from_other_weights(tmp_path):
-    shipped = shipped_weights("draw1")
+    shipped = shipped_weights("draw1", "pretrained")
     settings = {"mode": "draw1", "init": "pretrained", "steps": 1, "learning_rate": 0}
     out = train(tiny(tmp_path / "a", width=shipped.width, **settings))
     np.testing.assert_equal(load_weights(out).tensors, shipped.tensors)
@@ -263,7 +264,10 @@ def test_memory_stays_flat(tmp_path, monkeypatch):
 def test_an_explorer_starts_from_a_move_scorer_and_some_of_its_games_have_no_undo(tmp_path):
     settings = {"network": "explorer", "init": "pretrained", "width": 128, "no_undo_share": 0.25}
     config = tiny(tmp_path, steps=1, learning_rate=0, **settings)
-    first, shipped = load_weights(train(config)).tensors, shipped_weights("draw3").tensors
+    first, shipped = (
+        load_weights(train(config)).tensors,
+        shipped_weights("draw3", "pretrained").tensors,
+    )
     old, new = np.split(first["move.weight"], [shipped["move.weight"].shape[1]], axis=1)
     np.testing.assert_equal(old, shipped["move.weight"])
     assert new.size

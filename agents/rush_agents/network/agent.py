@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent
-from rush_agents.network.inference import Explained, Network, Scorer
+from rush_agents.network.inference import Explained, Network, Scorer, Tensors
 from rush_agents.network.kinds import CANDIDATES, KINDS
-from rush_agents.network.weights import SETTINGS, Weights, load_weights, shipped_weights
+from rush_agents.network.run_folder import SETTINGS
+from rush_agents.network.weights import Weights, load_weights, shipped_weights
 from rush_env.engine.decoder import as_batch
 from rush_env.engine.state import Integers, Mask, Observation
 from rush_env.io.files import PathLike
@@ -58,12 +59,16 @@ class NetworkAgent(Agent):
         self, network: Network, mode: str, options: Mapping[str, Any], trained: Options | None
     ) -> None:
         super().__init__(mode, **options)
-        self.network, self.trained_mode = network, trained.mode if trained else None
+        self.network, self.trained = network, trained
+        self.trained_mode = trained.mode if trained else None
         aided = isinstance(network, Scorer) and network.encoder.choices is CANDIDATES.choices
         self.track = ASSISTED if aided else UNASSISTED
         # A network that trained without undo knows nothing of it, and would undo in a loop.
         had_no_undo = trained is not None and trained.undo_limit == 0
         self.hides_undo = had_no_undo and not (aided or self.options.assisted)
+
+    def identity(self) -> Tensors:
+        return self.network.tensors
 
     def act(self, obs: Observation, mask: Mask) -> int:
         return int(self.act_batch(np.asarray(obs)[None], np.asarray(mask)[None])[0])
@@ -137,6 +142,10 @@ class Unassisted(Pretrained):
     weights_of = "unassisted"
 
 
-def load_run(path: PathLike, mode: str = "draw3", **options: Any) -> WeightsAgent:
-    """The best weights of a run folder. Loading them runs no code of theirs, and needs no torch."""
-    return WeightsAgent(load_weights(path), mode, options)
+def load_run(path: PathLike, mode: str | None = None, **options: Any) -> WeightsAgent:
+    """The best weights of a run folder, in the mode of their training unless `mode` is given.
+
+    Loading them runs no code of theirs, and needs no torch.
+    """
+    weights = load_weights(path)
+    return WeightsAgent(weights, mode or weights.options.mode, options)

@@ -87,11 +87,17 @@ KINDS = {
     "mlp": Kind(None),
 }
 
+# A value of afterstates. It is no policy, and has a trainer and a player of its own.
+AFTERSTATE = "afterstate"
+NETWORKS = (*KINDS, AFTERSTATE)
 
-def playing_options(network: Any, mode: str, options: Mapping[str, Any]) -> Options:
+
+def playing_options(network: str, mode: str, options: Mapping[str, Any]) -> Options:
     """`options` with what the network needs to play. Stock moves are on unless they say no."""
-    if not isinstance(network, str) or network not in KINDS:
-        raise unknown("network", network, KINDS)
+    if network not in NETWORKS:
+        raise unknown("network", network, NETWORKS)
+    if network == AFTERSTATE:
+        return Options.of(mode, **{"stock_moves": True, **options})
     kind = KINDS[network]
     for name, value in kind.needs.items():
         if options.get(name, value) != value:

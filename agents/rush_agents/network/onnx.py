@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from rush_agents.network.agent import NetworkAgent, WeightsAgent, without_undo
 from rush_agents.network.inference import VALUE_UNIT, Array, Mlp, Ops, Scorer, relu, score_moves
 from rush_agents.network.kinds import ALL_SLOTS, slot_encoder, spaces_of
-from rush_agents.network.weights import named_weights, run_files
+from rush_agents.network.run_folder import run_files
+from rush_agents.network.weights import named_weights
 from rush_env.io.files import PathLike, check_outputs, replacing
 from rush_env.rules.errors import RushError, needs_extra
 from rush_env.rules.options import Options
@@ -34,7 +34,7 @@ def export_onnx(source: Any, path: PathLike, mode: str = "draw3") -> None:
 
     agent = _agent(source, mode)
     if isinstance(source, str | os.PathLike):
-        check_outputs([path], run_files(Path(source).parent if os.path.isfile(source) else source))
+        check_outputs([path], run_files(source))
     network, given = agent.network, agent.options.as_dict()
     if isinstance(network, Scorer) and not network.encoder.every_action:
         given |= ALL_SLOTS  # Numba lists the move scorer's candidates, so the environment must

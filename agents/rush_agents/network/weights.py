@@ -1,38 +1,35 @@
 """A network's weights on disk: a JSON file says what they are, a safetensors file holds them."""
 
-import contextlib
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from rush_agents.core.shipped import SHIPPED, is_shipped
 from rush_agents.network.inference import Tensors
-from rush_agents.network.kinds import KINDS, playing_options
-from rush_env.io.files import PathLike, read_versioned, replacing, write_text
+from rush_agents.network.kinds import AFTERSTATE, KINDS, playing_options
+from rush_agents.network.run_folder import (
+    ARRAYS,
+    DESCRIPTION,
+    SETTINGS,
+    folder_of,
+    training_settings,
+)
+from rush_env.io.files import PathLike, checked_fields, read_versioned, replacing, write_text
 from rush_env.rules.errors import RushError
 from rush_env.rules.modes import get_mode
-from rush_env.rules.options import Options, stored_options, whole_number
+from rush_env.rules.options import Options, stored_options
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
-DESCRIPTION, ARRAYS = "weights.json", "weights.safetensors"
-# The other files of a run folder, which `rush train` writes.
 RUN_FORMAT, RUN_VERSION = "solitaire-rush-run", 1
-SETTINGS, CHECKPOINT = "run.json", "checkpoint.safetensors"
-LOG, PLOT, EVENTS = "progress.csv", "learning-curve.png", "tensorboard/events.out.tfevents.*.rush"
 MAX_WIDTH = 4096
-SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
+SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"  # a folder for each agent and mode
+SHIPPED_NETWORKS = ("pretrained", "explorer", "unassisted", AFTERSTATE)
 _MAX_BYTES = 2**31
-
-
-def run_files(folder: PathLike) -> list[Path]:
-    # The checkpoint goes first, so that an overwrite cut short leaves none under other settings.
-    patterns = CHECKPOINT, ARRAYS, DESCRIPTION, LOG, PLOT, EVENTS, SETTINGS
-    return [path for pattern in patterns for path in sorted(Path(folder).glob(pattern))]
 
 
 def _checksum(tensors: Tensors, note: Any) -> str:
@@ -71,7 +68,7 @@ def read_tensors(path: Path) -> tuple[Tensors, Any]:
 
 
 class Weights(NamedTuple):
-    """A network of one of the `KINDS`, with the `options`, bonus and discount of its training."""
+    """A `network` of `rush train`, with the `options`, bonus and discount of its training."""
 
     network: str
     width: int
@@ -81,54 +78,77 @@ class Weights(NamedTuple):
     gamma: float = 1.0
 
     def fit(self) -> bool:
-        """Whether the tensors are those of this kind and width."""
-        layers = KINDS[self.network].layers(self.width, self.options)
-        shapes = {f"{name}.bias": shape[:1] for name, shape in layers.items() if name != "move"}
-        weights = {f"{name}.weight": shape for name, shape in layers.items()}
-        return {name: array.shape for name, array in self.tensors.items()} == shapes | weights
+        """Whether the tensors are those of this width, and of this one of the `KINDS`."""
+        shapes: dict[str, tuple[int, ...]] = {}
+        for name, (outputs, inputs) in KINDS[self.network].layers(self.width, self.options).items():
+            shapes[f"{name}.weight"] = (outputs, inputs)
+            if name != "move":
+                shapes[f"{name}.bias"] = (outputs,)
+        return shapes_of(self.tensors) == shapes
 
     def save(self, folder: Path) -> None:
         write_tensors(folder / ARRAYS, self.tensors)
-        fields = self._asdict() | {"mode": self.options.mode, "options": self.options.changed()}
-        del fields["tensors"]
-        description = {"format": FORMAT, "version": VERSION, **fields}
+        description = {
+            "format": FORMAT,
+            "version": VERSION,
+            "network": self.network,
+            "width": self.width,
+            "mode": self.options.mode,
+            "options": self.options.changed(),
+            "clear_bonus": self.clear_bonus,
+            "gamma": self.gamma,
+        }
         write_text(folder / DESCRIPTION, json.dumps(description, indent=2) + "\n")
 
 
-def _described(data: dict[str, Any], settings: Any) -> Weights:
-    options = stored_options(data.get("mode"), data.get("options"))
-    playing_options(data.get("network"), options.mode, options.changed())
-    width = whole_number("width", data.get("width"), least=2, most=MAX_WIDTH)
-    rewards = {name: settings[name] for name in Weights._field_defaults if name in settings}
-    return Weights(data["network"], width, options, {}, **{k: float(v) for k, v in rewards.items()})
+def shapes_of(tensors: Tensors) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in tensors.items()}
+
+
+class _Description(msgspec.Struct):
+    network: str
+    width: Annotated[int, msgspec.Meta(ge=2, le=MAX_WIDTH)]
+    mode: str
+    options: dict[str, Any]
+
+
+class _Rewards(msgspec.Struct):
+    clear_bonus: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0.0
+    gamma: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
 
 
 def load_weights(path: PathLike) -> Weights:
-    """The weights of a run folder, which may also be named by either of their two files."""
-    folder = Path(path).parent if Path(path).name in (DESCRIPTION, ARRAYS) else Path(path)
-    if not (folder / DESCRIPTION).is_file():
+    """The weights of the run at `path`. The agent of an afterstate network checks their shapes."""
+    folder = folder_of(path)
+    file = folder / DESCRIPTION
+    if not file.is_file():
         cause = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
         raise RushError(f"{path} is not a run folder: {cause}")
-    settings = data = read_versioned(folder / DESCRIPTION, FORMAT, VERSION, max_bytes=2**20)
-    if "gamma" not in data:  # before 0.3.0, the bonus and discount were only in the run's settings
-        with contextlib.suppress(OSError, RushError, KeyError):
-            settings = read_versioned(folder / SETTINGS, RUN_FORMAT, RUN_VERSION)["settings"]
+    data = read_versioned(file, FORMAT, VERSION, max_bytes=2**20)
+    described = checked_fields(file, data, _Description)
+    if "gamma" in data:
+        rewards = checked_fields(file, data, _Rewards)
+    else:  # an older run has these only among its settings
+        rewards = checked_fields(folder / SETTINGS, training_settings(folder) or {}, _Rewards)
     try:
-        described = _described(data, settings)
-    except (RushError, ValueError, TypeError, OverflowError) as error:
-        raise RushError(f"{folder / DESCRIPTION}: damaged, {error}") from None
-    weights = described._replace(tensors=read_tensors(folder / ARRAYS)[0])
-    if not weights.fit():
+        options = stored_options(described.mode, described.options)
+        playing_options(described.network, options.mode, options.changed())
+    except RushError as error:
+        raise RushError(f"{file}: damaged, {error}") from None
+    tensors, _ = read_tensors(folder / ARRAYS)
+    weights = Weights(
+        described.network, described.width, options, tensors, rewards.clear_bonus, rewards.gamma
+    )
+    if weights.network in KINDS and not weights.fit():
         wanted = f"{weights.network} of width {weights.width}"
         raise RushError(f"{folder / ARRAYS}: not the weights of a {wanted}")
     return weights
 
 
-def shipped_weights(mode: str, agent: str = "pretrained") -> Weights:
-    return load_weights(SHIPPED_FOLDER / agent.removeprefix("pretrained") / get_mode(mode).name)
+def shipped_weights(mode: str, agent: str) -> Weights:
+    return load_weights(SHIPPED_FOLDER / agent / get_mode(mode).name)
 
 
 def named_weights(name: PathLike, mode: str) -> Weights:
     """Those of a shipped network for `mode`, or of a run folder."""
-    is_network = is_shipped(name) and SHIPPED.get(str(name), "").startswith(str(__package__))
-    return shipped_weights(mode, str(name)) if is_network else load_weights(name)
+    return shipped_weights(mode, str(name)) if name in SHIPPED_NETWORKS else load_weights(name)

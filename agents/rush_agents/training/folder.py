@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -10,10 +9,16 @@ from typing import Any
 
 from rush_agents.network import weights
 from rush_agents.network.inference import Tensors
-from rush_agents.network.weights import CHECKPOINT, RUN_FORMAT, RUN_VERSION, SETTINGS, run_files
+from rush_agents.network.run_folder import (
+    CHECKPOINT,
+    SETTINGS,
+    run_files,
+    training_settings,
+    write_settings,
+)
 from rush_agents.training.config import TrainConfig, merged
 from rush_agents.training.log import COLUMNS, Progress
-from rush_env.io.files import PathLike, checked_format, read_versioned, write_text
+from rush_env.io.files import PathLike, checked_format
 from rush_env.rules.errors import RushError, needs_extra
 
 with needs_extra("train", "training"):
@@ -30,10 +35,8 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 def stored_settings(folder: PathLike) -> dict[str, Any]:
     """The settings that the run in `folder` began with; none if there is no run."""
-    if not (path := Path(folder) / SETTINGS).exists():
-        return {}
-    settings = read_versioned(path, RUN_FORMAT, RUN_VERSION, max_bytes=2**20).get("settings")
-    return checked_settings(path, settings, folder)
+    settings = training_settings(folder)
+    return {} if settings is None else checked_settings(Path(folder, SETTINGS), settings, folder)
 
 
 def checked_settings(path: Path, settings: Any, out: PathLike) -> dict[str, Any]:
@@ -107,9 +110,7 @@ def start_afresh(config: TrainConfig) -> None:
     """Remove an earlier run's files, and no others, and record the settings."""
     for path in run_files(config.out):
         path.unlink()
-    record = {"format": RUN_FORMAT, "version": RUN_VERSION, "settings": settings_to_store(config)}
-    versions = {"versions": {name: version(name) for name in _LIBRARIES}}
-    write_text(Path(config.out, SETTINGS), json.dumps(record | versions, indent=2) + "\n")
+    write_settings(config.out, settings_to_store(config), {n: version(n) for n in _LIBRARIES})
 
 
 def save_checkpoint(folder: PathLike, policy: Any, progress: Progress, best: Tensors) -> None:

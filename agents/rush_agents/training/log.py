@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from rush_agents.network.weights import EVENTS
+from rush_agents.network.run_folder import EVENTS
 from rush_agents.training.config import DEFAULT_MINUTES, TrainConfig
 from rush_env.io.files import replacing
 from rush_env.rules.errors import RushError, needs_extra

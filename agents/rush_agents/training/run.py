@@ -15,7 +15,8 @@ from rush_agents.core.playing import play_games
 from rush_agents.network.agent import NetworkAgent
 from rush_agents.network.inference import Tensors
 from rush_agents.network.kinds import KINDS
-from rush_agents.network.weights import ARRAYS, CHECKPOINT, LOG, PLOT, Weights, named_weights
+from rush_agents.network.run_folder import ARRAYS, CHECKPOINT, LOG, PLOT
+from rush_agents.network.weights import Weights, named_weights
 from rush_agents.training import folder, log
 from rush_agents.training.config import TrainConfig
 from rush_agents.training.log import LogRow, Progress

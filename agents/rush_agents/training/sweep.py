@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rush_agents.core.workers import run_tasks
-from rush_agents.network.weights import CHECKPOINT, SETTINGS, run_files
+from rush_agents.network.run_folder import CHECKPOINT, SETTINGS, run_files
 from rush_agents.training import folder
 from rush_agents.training.config import TrainConfig, combined, merged, out_of
 from rush_agents.training.log import Progress, as_csv, derived, save_curves

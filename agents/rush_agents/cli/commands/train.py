@@ -65,7 +65,7 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train an agent with MaskablePPO."""
-    from rush_agents.network.weights import CHECKPOINT
+    from rush_agents.network.run_folder import CHECKPOINT
     from rush_agents.training.config import merged, out_of
     from rush_agents.training.folder import load_checkpoint, stored_settings
     from rush_agents.training.log import validation_summary
