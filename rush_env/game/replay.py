@@ -10,7 +10,6 @@ import msgspec
 
 from rush_env.game.deal import Deal, as_deal
 from rush_env.game.game import Game, steps_of
-from rush_env.game.notebook import drawn
 from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.moves import DRAW, UNDO, Move
@@ -45,6 +44,21 @@ class Decision(NamedTuple):
     chosen: int
     value: float
 
+    def end(self, moves: Sequence[Move]) -> int:
+        """How many of a game's plain `moves` have been played once the chosen move is complete."""
+        move, _, undos = self.alternatives[self.chosen]
+        end = min(self.step + undos, len(moves))
+        agrees = all(step == UNDO for step in moves[self.step : end])
+        if not (undos and move == UNDO):
+            while move < DRAW and end < len(moves) and moves[end] == DRAW:
+                end += 1
+            # The clock may stop a game half way through a choice.
+            agrees &= end == len(moves) or moves[end] == move
+            end = min(end + 1, len(moves))
+        if not agrees:
+            raise RushError(f"the steps after step {self.step} are not the chosen move, {move}")
+        return end
+
 
 class Step(NamedTuple):
     """A plain `move`, the `score` after it, its `seconds` on a real clock, and if a `misclick`."""
@@ -56,10 +70,14 @@ class Step(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """The `text` that a language model answered after `step` plain steps."""
+    """The `text` that a language model answered after `step` plain steps.
+
+    If the reply cost a misclick, `fault` says why, such as "illegal move: KS-up".
+    """
 
     step: int
     text: str
+    fault: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,7 +116,7 @@ class Replay:
         agent: str = "",
         note: str = "",
         decisions: Sequence[Decision] = (),
-        replies: Iterable[tuple[int, str]] = (),
+        replies: Iterable[tuple[int, str] | tuple[int, str, str]] = (),
         value_note: str = "",
         *,
         hints: int = 0,
@@ -125,7 +143,7 @@ class Replay:
             checked_text("note", note),
             game.start,
             _checked_decisions(decisions, moves),
-            tuple(_checked_reply(*reply, len(moves)) for reply in replies),
+            tuple(_checked_reply(Reply(*reply), len(moves)) for reply in replies),
             checked_text("value_note", value_note),
             whole_number("hints", hints),
             checked_text("stopped", stopped),
@@ -142,7 +160,7 @@ class Replay:
                 agent=file.agent,
                 note=file.note,
                 decisions=[decision.read() for decision in file.decisions],
-                replies=[(reply.step, reply.text) for reply in file.replies],
+                replies=[(reply.step, reply.text, reply.fault) for reply in file.replies],
                 value_note=file.value_note,
                 hints=file.hints,
                 stopped=file.stopped,
@@ -198,7 +216,15 @@ class Replay:
 
     def games(self) -> Iterator[Game]:
         """The game at its start and after each step, each a copy to keep or to play on."""
-        return (game.copy() for game in positions(self))
+        return (game.copy() for game in self.positions())
+
+    def positions(self) -> Iterator[Game]:
+        """As `games`, but it is one game that moves on, which costs no memory. Only read it."""
+        game = self.game(0)
+        yield game
+        for step in self.steps:
+            game.play(step.move, step.seconds)
+            yield game
 
     def game(self, steps: int | None = None) -> Game:
         """The game after that many `steps`; after all of them by default."""
@@ -206,11 +232,15 @@ class Replay:
         timed = ((step.move, step.seconds) for step in self.steps[:count])
         return played(origin_of(self), self.options, timed)
 
-    def _repr_html_(self) -> Any:
-        return drawn("replay_html", self)
+    def _repr_html_(self) -> str:
+        from rush_env.render.page import replay_html
 
-    def _repr_png_(self) -> Any:
-        return drawn("replay_png", self)
+        return replay_html(self)
+
+    def _repr_png_(self) -> bytes:
+        from rush_env.render.pixels import replay_png  # Pillow loads only for a picture
+
+        return replay_png(self)
 
     def __repr__(self) -> str:
         agent = f" by {self.agent!r}" if self.agent else ""
@@ -221,15 +251,6 @@ class Replay:
 def origin_of(game: Game | Replay) -> Deal | str:
     """The deal, or else the text of the position that the steps begin from."""
     return game.deal or str(game.start)
-
-
-def positions(replay: Replay) -> Iterator[Game]:
-    """One game, at its start and again after each step. Unlike a copy, that costs no memory."""
-    game = replay.game(0)
-    yield game
-    for step in replay.steps:
-        game.play(step.move, step.seconds)
-        yield game
 
 
 def played(
@@ -256,22 +277,6 @@ def checked_text(name: str, value: Any) -> str:
     return value.encode(errors="replace").decode()
 
 
-def chosen_end(decision: Decision, moves: Sequence[Move]) -> int:
-    """How many of a game's plain `moves` have been played once the chosen move is complete."""
-    move, _, undos = decision.alternatives[decision.chosen]
-    end = min(decision.step + undos, len(moves))
-    agrees = all(step == UNDO for step in moves[decision.step : end])
-    if not (undos and move == UNDO):
-        while move < DRAW and end < len(moves) and moves[end] == DRAW:
-            end += 1
-        # The clock may stop a game half way through a choice.
-        agrees &= end == len(moves) or moves[end] == move
-        end = min(end + 1, len(moves))
-    if not agrees:
-        raise RushError(f"the steps after step {decision.step} are not the chosen move, {move}")
-    return end
-
-
 def _checked_decisions(
     decisions: Sequence[Decision], moves: Sequence[Move]
 ) -> tuple[Decision, ...]:
@@ -280,7 +285,7 @@ def _checked_decisions(
     for count, decision in enumerate(decisions, 1):
         try:
             checked.append(_checked(decision, end, len(moves) - 1))
-            end = chosen_end(checked[-1], moves)
+            end = checked[-1].end(moves)
         except RushError as error:
             raise RushError(f"decision {count}: {error}") from None
     return tuple(checked)
@@ -307,8 +312,12 @@ def _rounded(name: str, value: Any) -> float:
     return float(f"{value:.6g}")
 
 
-def _checked_reply(step: int, text: str, steps: int) -> Reply:
-    return Reply(whole_number("a reply's step", step, most=steps), checked_text("a reply", text))
+def _checked_reply(reply: Reply, steps: int) -> Reply:
+    return Reply(
+        whole_number("a reply's step", reply.step, most=steps),
+        checked_text("a reply", reply.text),
+        checked_text("a reply's fault", reply.fault),
+    )
 
 
 # The shape of the file. `Replay.of` checks the values.
@@ -357,9 +366,10 @@ class _Decision(msgspec.Struct):
         return Decision(self.step, tuple(moves), self.chosen, self.value)
 
 
-class _Reply(msgspec.Struct):
+class _Reply(msgspec.Struct, omit_defaults=True):
     step: int
     text: str
+    fault: str = ""  # from version 4
 
 
 class _File(msgspec.Struct):
@@ -377,7 +387,7 @@ class _File(msgspec.Struct):
     value_note: str = ""
     hints: int = 0  # from version 4
     stopped: str = ""
-    value_unit: str = "points"
+    value_unit: str = "reward"  # an older file does not say that its values are points
 
     def game(self) -> Game:
         game = played(self._origin(), stored_options(self.mode, self.options))

@@ -15,7 +15,7 @@ from importlib import resources
 from typing import Any
 
 from rush_env.game.game import Game
-from rush_env.game.replay import Decision, Replay, chosen_end, positions
+from rush_env.game.replay import Decision, Replay
 from rush_env.render import art, layout, scene
 from rush_env.render.motion import DEFAULT_SPEED, GLIDE_SECONDS, step_seconds
 from rush_env.rules.cards import NAMES, is_red
@@ -43,19 +43,37 @@ def replay_page(
     replays: Sequence[Replay], reviews: Sequence[Any] = (), speed: float = DEFAULT_SPEED
 ) -> str:
     """The page of one game or two. `reviews` are as `assets/review.js` reads them."""
+    data = replay_data(replays, reviews, speed)
+    return document(data["games"][0]["title"], data, script="mountReplay(document.body, data);")
+
+
+def replay_data(
+    replays: Sequence[Replay], reviews: Sequence[Any] = (), speed: float = DEFAULT_SPEED
+) -> dict[str, Any]:
+    """What `mountReplay` in `assets/replay.js` takes."""
     games = [game_data(*game) for game in itertools.zip_longest(replays, reviews)]
-    data = {"games": games, "parting": parting(replays), "speed": speed}
-    return document(games[0]["title"], data, script="mountReplay(document.body, data);")
+    return {"games": games, "parting": parting(replays), "speed": speed}
 
 
-def document(title: str, data: dict[str, Any], script: str, style: str = "", body: str = "") -> str:
-    """A page with the shared look and the replay view, whose `script` is given `data`."""
+def document(
+    title: str,
+    data: dict[str, Any],
+    script: str,
+    style: str = "",
+    body: str = "",
+    connects: bool = False,
+) -> str:
+    """A page with the shared look and the replay view, whose `script` is given `data`.
+
+    Only a page that `connects` may send requests, and only to the server that it came from.
+    """
     script = f"{assets(__package__, *_SCRIPTS)}\n{script}"
     stock_x, stock_y = layout.home(layout.STOCK)
     return string.Template(assets(__package__, "page.html")).substitute(
         title=html.escape(title),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        connections="'self'" if connects else "'none'",
         style=f"{assets(__package__, *_STYLES)}\n{style}",
         body=body,
         data=page_json({**data, "table": _TABLE}),
@@ -123,7 +141,7 @@ def game_data(replay: Replay, review: Any = None) -> dict[str, Any]:
     places: dict[_Place, int] = {}
     rows: list[list[Any]] = []
     decisions, changes, before = [], [], dict[int, int]()
-    for step, game in enumerate(positions(replay)):
+    for step, game in enumerate(replay.positions()):
         text, left = scene.last_step(game)[0], game.seconds_left
         undoes = undone[step] if text == "Undo" else 0
         if undoes:
@@ -169,7 +187,7 @@ def _decision(decision: Decision, game: Game, moves: list[Move]) -> dict[str, An
     ]
     return {
         "step": decision.step,
-        "end": chosen_end(decision, moves),  # the steps from here to the next one were forced
+        "end": decision.end(moves),  # the steps from here to the next one were forced
         "value": round(decision.value, 2),
         "chosen": decision.chosen,
         "alternatives": alternatives,

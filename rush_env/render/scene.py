@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rush_env.engine.moves import taps_to
 from rush_env.engine.state import HAPPENED, TOO_LATE, ScoreParts
 from rush_env.game.game import Game, arrays_of
-from rush_env.game.replay import Replay, Step, positions
+from rush_env.game.replay import Replay, Step
 from rush_env.render.layout import STOCK, Sprite, lay_out
 from rush_env.rules.cards import SUITS
 from rush_env.rules.modes import get_mode
@@ -66,7 +66,7 @@ def current_scene(game: Game, title: str = "") -> Scene:
 def scenes_of(replay: Replay) -> Iterator[Scene]:
     """The start, and then the table after each step."""
     title = title_of(replay)
-    return (current_scene(game, title) for game in positions(replay))
+    return (current_scene(game, title) for game in replay.positions())
 
 
 def title_of(replay: Replay) -> str:

@@ -92,9 +92,9 @@ def test_the_sample_of_version_2_opens_and_is_written_alike(tmp_path):
 def test_the_sample_of_version_3_opens(tmp_path):
     sample = CASES / "samples" / "replay-v3.json"
     replay = Replay.load(sample)
-    assert replay.replies == ((0, "No idea <b>♠</b>"), (1, "MOVES: AC-up, draw"))
+    assert replay.replies == ((0, "No idea <b>♠</b>", ""), (1, "MOVES: AC-up, draw", ""))
     assert (replay.score, replay.value_note) == (60, "It includes 100 for a clear.")
-    assert (replay.hints, replay.stopped, replay.value_unit) == (0, "", "points")
+    assert (replay.hints, replay.stopped, replay.value_unit) == (0, "", "reward")
     with pytest.raises(RushError, match="a reply's step must be from 0 to 3"):
         load_changed(tmp_path, lambda data: data["replies"][0].update(step=4), sample)
 
@@ -103,7 +103,8 @@ def test_the_sample_of_version_4_opens_and_is_written_alike(tmp_path):
     sample = CASES / "samples" / "replay-v4.json"
     replay = Replay.load(sample)
     assert (replay.hints, replay.value_unit) == (2, "chance")
-    assert replay.stopped == "it reached its limit of 2 calls"
+    assert replay.replies[1] == (2, "Moves: KS-up", "illegal move: KS-up")
+    assert replay.stopped == "the model reached its limit of 2 calls"
     replay.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == sample.read_text()
 

@@ -20,7 +20,7 @@ from rush_env.game.deal import DealLike, as_deal
 from rush_env.game.replay import origin_of
 from rush_env.io.files import PathLike, write_text
 from rush_env.render.motion import DEFAULT_SPEED
-from rush_env.render.page import framed, parting, replay_page
+from rush_env.render.page import framed, parting, replay_data, replay_page
 from rush_env.render.pixels import png
 from rush_env.render.scene import current_scene, draws_text, move_text, title_of
 from rush_env.render.video import write_gif, write_mp4
@@ -78,6 +78,10 @@ class WatchedGames:
             _VIDEOS[ending](self.replays[0], path, speed, progress)
         else:
             write_text(path, replay_page(self.replays, self._reviews, speed))
+
+    def page_data(self) -> dict[str, Any]:
+        """The games and their reviews as JSON data, for a page that shows the replay view."""
+        return replay_data(self.replays, self._reviews)
 
     def _repr_html_(self) -> str:
         return framed(replay_page(self.replays, self._reviews), "Replay")
