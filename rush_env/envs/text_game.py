@@ -1,39 +1,57 @@
 """The game as text in and text out, for language models."""
 
 import string
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector.utils import read_from_shared_memory
 
-from rush_env.engine.step import TAKE_BACK_PENALTY, TURN_UP_POINTS, WASTE_POINTS, foundation_points
+from rush_env.envs import prompts
 from rush_env.envs.masking import has_no_memory
-from rush_env.envs.replies import Named, moves_in
+from rush_env.envs.replies import ANSWER_RULE, Named, moves_in
 from rush_env.envs.single import RushEnv
 from rush_env.game.replay import Reply
-from rush_env.rules.cards import RANKS
 from rush_env.rules.errors import GameOverError, RushError
-from rush_env.rules.modes import get_mode
-from rush_env.rules.moves import Move
-from rush_env.rules.options import Options, whole_number
+from rush_env.rules.moves import DRAW, UNDO, Move
+from rush_env.rules.options import flag, whole_number
 
 Info = dict[str, Any]
 
+# The faults of a reply. The first is followed by the move.
+ILLEGAL, UNREADABLE = "illegal move", "unreadable reply"
+CUT_OFF, WITHHELD = "reply cut off", "reply withheld"
+
 _LONGEST = 8192  # characters of an observation, or of a sampled reply
-_RECENT_STEPS = 12
-_ANSWER = "End your reply with one line that starts with 'Moves:' and lists your moves in order."
+_LATEST_MOVES = 12
+_WHY_NOTHING_WAS_PLAYED = {
+    UNREADABLE: "Your reply did not end in an answer that could be read",
+    CUT_OFF: "Your reply was too long and was cut off",
+    WITHHELD: "Your reply was withheld by the server",
+}
+
+
+class Unfinished(str):
+    """A reply that plays nothing, whatever it holds. Its `fault` is CUT_OFF or WITHHELD."""
+
+    fault = CUT_OFF
 
 
 class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
     """Shows the game of `env` as text, and takes a reply that names one move or several.
 
-    `rules` is a system prompt. The moves of a reply are played in order until one is not legal,
-    and their rewards are added up. A move that is not legal costs a misclick, and so does a reply
-    that names none. The game is ended after `patience` replies in a row that played no move, or
-    after `max_replies` in all.
+    `rules` is a system prompt. An observation says what came of the last reply, and shows the
+    table, the player's latest moves and, with `legal_moves`, the moves that are legal.
 
-    For the present game, `replies` holds each reply with the plain steps before it, and
-    `unreadable` counts those that named no move.
+    A reply must end in `Moves:` and then nothing but moves. They are played in order until one is
+    not legal, and their rewards are added up. An illegal move costs a misclick and sets
+    `info["illegal"]`. A reply with no such ending plays nothing, costs a misclick and sets
+    `info["unreadable"]`. The game is ended after `patience` replies in a row that played no move,
+    or after `max_replies` in all.
+
+    For the present game, `replies` holds each reply with the plain steps before it and its fault,
+    and `stopped` says why the game was ended for the player, if it was.
 
     >>> env = TextGame(gym.make("SolitaireRush/Draw3-v0"))
     >>> text, info = env.reset(options={"deal": 0})
@@ -44,7 +62,11 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
     env: gym.Env[Any, Any]
 
     def __init__(
-        self, env: gym.Env[Any, Any], patience: int = 3, max_replies: int | None = None
+        self,
+        env: gym.Env[Any, Any],
+        patience: int = 3,
+        max_replies: int | None = None,
+        legal_moves: bool = True,
     ) -> None:
         rush = getattr(env, "unwrapped", env)
         if not isinstance(rush, RushEnv) or env.action_space != rush.action_space:
@@ -55,72 +77,100 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
             raise RushError(
                 "TextGame charges a misclick for a bad reply: it needs illegal='ignore'"
             )
-        gym.utils.RecordConstructorArgs.__init__(self, patience=patience, max_replies=max_replies)
+        if not flag("legal_moves", legal_moves) and rush.options.assisted:
+            raise RushError("the assisted game allows only listed moves, so it needs legal_moves")
+        gym.utils.RecordConstructorArgs.__init__(
+            self, patience=patience, max_replies=max_replies, legal_moves=legal_moves
+        )
         gym.Wrapper.__init__(self, env)
         self._rush, self._patience = rush, whole_number("patience", patience, least=1)
-        self._max_replies = max_replies
+        self._max_replies, self._lists_moves = max_replies, legal_moves
         if max_replies is not None:
             whole_number("max_replies", max_replies, least=1)
-        self.observation_space = gym.spaces.Text(_LONGEST, charset=string.printable)
+        self.observation_space = _Text(_LONGEST, charset=string.printable)
         self.action_space = gym.spaces.Text(
             _LONGEST, min_length=0, charset=string.printable + "♣♦♥♠"
         )
+        self._forget()
+
+    def _forget(self) -> None:
         self.replies: list[Reply] = []
-        self.unreadable = self._in_vain = 0
+        self.stopped = ""
+        self._own_moves: list[str] = []
+        self._replies_in_vain = 0
 
     @property
     def rules(self) -> str:
         """The rules of this mode and these options, and how to read the table and to answer."""
-        return rules_text(self._rush.options)
+        return prompts.rules_text(self._rush.options)
+
+    @property
+    def unreadable(self) -> int:
+        """How many replies of the present game had no answer that could be read."""
+        return sum(reply.fault == UNREADABLE for reply in self.replies)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         """Start a game, with the `seed` and `options` that `env` takes."""
         _, self._info = self.env.reset(seed=seed, options=options)
-        self.replies, self.unreadable, self._in_vain = [], 0, 0
-        return self._text("The game begins."), self._info
+        self._forget()
+        return self._text("The game begins."), self._info | {"unreadable": False}
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
-        """Play the moves that the reply `action` names."""
+        """Play the moves that the reply `action` ends in."""
         if not isinstance(action, str):
             raise RushError(f"TextGame takes a reply as text, not {action!r:.60}")
         if self._rush.game.over:
             raise GameOverError("the game is over: reset it")
-        self.replies.append(Reply(len(self._rush.game.moves), action))
+        steps, own_moves = len(self._rush.game.moves), len(self._own_moves)
         self._reward, self._ends = 0.0, (False, False)
-        played, said = self._play(moves_in(action))
-        self._in_vain = 0 if played else self._in_vain + 1
-        is_last = self._in_vain == self._patience or len(self.replies) == self._max_replies
-        if is_last and not any(self._ends):
-            self._take(self._rush.interrupt(end=True))
-            said += " That was your last reply."
-        return self._text(said), self._reward, *self._ends, self._info
-
-    def _play(self, moves: list[Named]) -> tuple[int, str]:
-        """How many of the moves were played, and that in words."""
-        if not moves:
-            self.unreadable += 1
+        moves = [] if isinstance(action, Unfinished) else moves_in(action)
+        if moves:
+            fault, said = self._play(moves)
+        else:
+            fault = action.fault if isinstance(action, Unfinished) else UNREADABLE
+            said = f"{_WHY_NOTHING_WAS_PLAYED[fault]}, so nothing was played. {ANSWER_RULE}"
+        if fault:
             self._take(self._rush.interrupt(end=False))
-            example = next(iter(self._legal()), "end")
-            return 0, f"No move was found in your reply. {_ANSWER} For example: Moves: {example}"
+        self.replies.append(Reply(steps, str(action), fault))
+        self._replies_in_vain = 0 if len(self._own_moves) > own_moves else self._replies_in_vain + 1
+        if not any(self._ends) and (reason := self._reason_to_stop()):
+            self._take(self._rush.interrupt(end=True))
+            self.stopped, said = reason, f"{said} That was your last reply."
+        info = self._info | {"illegal": fault.startswith(ILLEGAL), "unreadable": not moves}
+        return self._text(said), self._reward, *self._ends, info
+
+    def _play(self, moves: list[Named]) -> tuple[str, str]:
+        """Play them until one is not legal. Returns the reply's fault, and what to tell of it."""
         for played, move in enumerate(moves):
             if any(self._ends):
-                return played, f"Played {played} of your {len(moves)} moves."
-            if (action := self._legal().get(self._spelled(move))) is None:
-                self._take(self._rush.interrupt(end=False))
+                return "", f"Played {played} of your {len(moves)} moves."
+            text = self._spelled(move)
+            if (action := self._legal().get(text)) is None:
                 # No reason is given, since the reason may be an unseen card.
-                return played, f"Played {played} of your moves; {move} was not a legal move."
+                said = f"Played {played} of your moves; {move} was not a legal move."
+                return f"{ILLEGAL}: {move}", said
             self._take(self.env.step(action))
-        return len(moves), "All your moves were played."
+            self._own_moves.append(text)
+        return "", "Your move was played." if len(moves) == 1 else "All your moves were played."
 
     def _take(self, step: tuple[Any, Any, bool, bool, Info]) -> None:
         _, reward, terminated, truncated, self._info = step
         self._reward, self._ends = self._reward + float(reward), (terminated, truncated)
 
+    def _reason_to_stop(self) -> str:
+        if self._replies_in_vain == self._patience:
+            return f"no move in {_replies(self._patience)}"
+        if len(self.replies) == self._max_replies:
+            return f"reached the limit of {_replies(len(self.replies))}"
+        return ""
+
     def _spelled(self, move: Named) -> str:
-        if move.column is None:
-            return move.text
-        cards = self._rush.game.columns[move.column]
-        return f"{move.text}-{cards[-1] if cards else 'space'}"
+        """The move as the list of legal moves would have it."""
+        game = self._rush.game
+        if move.column is not None:
+            cards = game.columns[move.column]
+            return f"{move.text}-{cards[-1] if cards else 'space'}"
+        return "draw" if move.text == "reset" and not game.stock else move.text
 
     def _legal(self) -> dict[str, int]:
         """Each legal action, by its text."""
@@ -129,64 +179,66 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
         return {str(slots[action] if slots else Move(action)): action for action in actions}
 
     def _text(self, said: str) -> str:
-        game = self._rush.game
-        lines = [said, "", game.to_text(hidden=False), ""]
-        if steps := [str(move) for move in game.moves if "parent" not in str(move)]:
-            lines.append(f"Latest steps: {', '.join(steps[-_RECENT_STEPS:])}")
-        lines.append("The game is over." if game.over else f"Legal now: {', '.join(self._legal())}")
-        return "\n".join(lines)
+        game, notes = self._rush.game, []
+        if self._own_moves:
+            notes.append(f"Your latest moves were {', '.join(self._own_moves[-_LATEST_MOVES:])}.")
+        notes += ["The game is over."] if game.over else self._choices()
+        table = f"{prompts.piles_text(game)}\n{prompts.standing_text(game)}"
+        return "\n\n".join([said, table, "\n".join(notes)]).rstrip()
+
+    def _choices(self) -> list[str]:
+        """Lines on what can be played now, and at what cost."""
+        game, options, legal = self._rush.game, self._rush.options, self._legal()
+        lines = []
+        if options.plain.stock_moves:
+            cards = {move.partition("-")[0] for move in legal} if self._lists_moves else game.seen
+            if costs := prompts.draw_costs(game, cards):
+                lines.append(f"Reaching {'; '.join(costs)}.")
+        if options.go_back:
+            returns = sorted({slot.undos for slot in self._rush.slots()} - {0})
+            lines += [self._going_back(steps) for steps in returns]
+        if self._lists_moves:
+            lines.append(f"Legal now: {', '.join(legal)}")
+        return lines
+
+    def _going_back(self, steps: int) -> str:
+        standing: list[Move] = []  # the steps that have not been undone
+        for move in self._rush.game.moves:
+            if move == UNDO:
+                del standing[-1:]
+            elif "parent" not in str(move):  # the misclick that a bad reply costs
+                standing.append(move)
+        first = next((move for move in standing[-steps:] if move != DRAW), "draws")
+        return f"back {steps} takes back {first} and all that followed."
 
 
-def rules_text(options: Options) -> str:
-    """A system prompt, made from the options and the engine's points."""
-    mode, limit = get_mode(options.mode), options.undo_limit
-    ranks = RANKS[: mode.ranks]
-    points = ", ".join(f"{rank} {foundation_points(n)}" for n, rank in enumerate(ranks))
-    plain_undo, reaches_stock = limit != 0 and not options.assisted, options.plain.stock_moves
-    lines = [
-        "You play Solitaire Rush, which is Klondike solitaire for points. Get the highest score, "
-        "above all by moving every card to the foundations.",
-        f"A card is a rank from {ranks} (T is ten) and a suit from CDHS. D and H are red.",
-        mode.aces_up and "The aces start on the foundations, and earn nothing there.",
-        "",
-        "The table:",
-        "- Lines 1 to 7 are the columns, with the top card last. 'foundations' has the top card "
-        "of each. 'waste' has its top card last, and 'stock' its next card first.",
-        "- ? is a card that you have not seen. (7H) is a face-down card that you have seen. "
-        "'scored' lists cards that left a foundation, and earn nothing when they return.",
-        "",
-        "How a move is written:",  # not "Moves:", which would make an echo of these an answer
-        "- 7H-8C: put a card, with the cards on it, on a column's top card that is one rank higher "
-        "and of the other colour. It may be face up in a column, or top the waste or a foundation.",
-        "- AS-up: put the top card of a column or of the waste on its foundation, from the ace up.",
-        f"- {ranks[-1]}D-space: move {'any card' if mode.any_card else f'a {ranks[-1]}'} "
-        "to an empty column.",
-        f"- draw: turn {mode.draw} from the stock onto the waste. With no stock left, draw is a "
-        "reset: the waste becomes the stock again.",
-        reaches_stock
-        and "- A seen card that draws would reach can be played at once. Those draws "
-        "are made for you, and take their time.",
-        plain_undo
-        and "- undo: take back the last step and its points. Cards seen stay known. "
-        + ("You can go back to the start." if limit is None else f"It reaches back {limit}."),
-        options.go_back and "- back 5: undo that many steps, to an earlier choice.",
-        "- end: stop, and keep your score.",
-        options.assisted and "Only the listed moves are legal. Forced moves are played for you.",
-        "",
-        f"Points: a card's first time on its foundation earns {points}. Turning up a card earns "
-        f"{TURN_UP_POINTS}, and playing one from the waste {WASTE_POINTS}. Taking "
-        f"one off a foundation costs {TAKE_BACK_PENALTY}.",
-        options.reset_penalty > 0
-        and f"The first {options.free_resets} resets are free, and each later one costs "
-        f"{options.reset_penalty}.",
-        options.time_limit is not None
-        and f"The clock has {options.time_limit:g} s. A card move takes {options.move_seconds:g} "
-        f"s, and any other step or a mistaken reply {options.tap_seconds:g} s. Thinking is free. "
-        "Clearing the table or ending pays the seconds left, times the foundation cards, over 52.",
-        options.step_limit is not None and f"The game stops after {options.step_limit} steps.",
-        "",
-        # With real moves as an example here, a small model answers with those.
-        f"You may think first. {_ANSWER} Put commas between them. They are played until one is "
-        "not legal.",
-    ]
-    return "\n".join(line for line in lines if isinstance(line, str))
+def _replies(number: int) -> str:
+    return "1 reply" if number == 1 else f"{number} replies"
+
+
+class _Text(gym.spaces.Text):
+    """A `Text` space that works in the shared memory of `AsyncVectorEnv`.
+
+    That class reads the memory once, before the first reset, and expects a view which follows the
+    later writes. For `Text` itself it gets strings, which never change.
+    """
+
+
+class _SharedTexts(Sequence[str]):
+    """The texts that are in shared memory at this moment. A deep copy is a tuple of them."""
+
+    def __init__(self, space: _Text, memory: Any, n: int) -> None:
+        self._space, self._memory, self._count = space, memory, n
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.__deepcopy__({})[index]
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        read = read_from_shared_memory.dispatch(gym.spaces.Text)
+        return read(self._space, self._memory, self._count)
+
+
+read_from_shared_memory.register(_Text, _SharedTexts)
