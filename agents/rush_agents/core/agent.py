@@ -11,14 +11,13 @@ import gymnasium as gym
 import numpy as np
 
 import rush_env
-from rush_agents.core.user_code import sources_of
+from rush_agents.core.description import Description
 from rush_env.engine.decoder import checked_inputs
 from rush_env.engine.state import Mask, Observation
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import VIEW_OPTIONS, Options
 
 TRACKS = UNASSISTED, ASSISTED, OPEN, SEES_ALL = "unassisted", "assisted", "open", "sees all cards"
-_RUN_FILES = ("weights.json", "run.json", "progress.csv", "*.safetensors")
 
 Env: TypeAlias = gym.Env[Any, Any]
 Wrap: TypeAlias = Callable[[Env], Env]
@@ -38,35 +37,6 @@ class GameNotes(NamedTuple):
     stopped: str = ""
 
 
-class Provenance(NamedTuple):
-    """An agent's `name`, with the `marks` that stand beside it in tables, and where it came from.
-
-    `load` was given its `text`, unless that was an object, and the keywords in `settings`. It read
-    a `run`, or called a `factory` from a `module`, whose folder is None if it was imported already.
-    """
-
-    name: str = ""
-    text: str | None = None
-    run: Path | None = None
-    module: tuple[str, Path | None] | None = None
-    factory: Callable[..., Any] | None = None
-    settings: Mapping[str, Any] = {}
-    marks: tuple[str, ...] = ()
-
-    @property
-    def command_name(self) -> str | None:
-        """What `rush watch` would take to load this agent, if any text can."""
-        is_whole = "wrap" not in self.settings and not (self.module and "effort" in self.settings)
-        return self.text if is_whole else None
-
-    def files(self) -> list[Path]:
-        """The user's files that the agent is read from."""
-        if self.run:
-            folder = self.run if self.run.is_dir() else self.run.parent
-            return [self.run, *(file for pattern in _RUN_FILES for file in folder.glob(pattern))]
-        return [one.file for one in sources_of(*self.module).values()] if self.module else []
-
-
 def track_of(declared: object, options: Options) -> str:
     """The track of an agent that plays under `options`. Only text counts as a declaration."""
     if isinstance(declared, str) and declared not in TRACKS:
@@ -78,58 +48,59 @@ def track_of(declared: object, options: Options) -> str:
     return declared if isinstance(declared, str) else OPEN
 
 
-class _Track:
-    """An attribute that is set like any other, and is read through `track_of`."""
-
-    def __init__(self, declared: str | None = None) -> None:
-        self._declared = declared
-
-    def __get__(self, agent: Any, owner: type | None = None) -> Any:
-        if agent is None:
-            return self._declared
-        declared = vars(agent).get("track", self._declared)
-        if isinstance(declared, str | None) and hasattr(agent, "options"):
-            return track_of(declared, agent.options)
-        return declared
-
-    def __set__(self, agent: Any, declared: Any) -> None:
-        vars(agent)["track"] = declared
-
-
 class Agent:
     """A player. Subclass it and write `act`; any class with an `act` method serves as well.
 
     `mode` is the game's mode and `options` are rule options. `env_options` are the keywords for
-    `gym.make` that it plays under: the rule options that it was given, and those that it needs.
+    `gym.make` that it plays under: those that its class `needs`, and the `options`.
 
-    `track` says which results its own may be compared with: "unassisted", "assisted", "open" or
-    "sees all cards". Declare it on the class or the instance; the default is "open". With
-    `assisted=True` it is "assisted" unless "open" is declared, and with `thoughtful=True` it is
-    always "sees all cards". A learner may set `trained_mode`, so that tables mark its scores in
-    any other mode.
+    An agent declares the rest on its class or its instance:
 
-    An agent may also have `act_batch(obs, masks)`, which gives an action for each row, and
-    `explain(obs, mask)`, which gives each action's probability and the points expected from here
-    on. `value_note` says what else that value includes. With `games_at_once` above 1, so many
-    copies of the agent play side by side in threads, as suits one that waits for a server.
-    `provenance` is set by `load`.
+    - `track` says which results its own may be compared with: "unassisted", "assisted", "open" or
+      "sees all cards". The default is "open". With `assisted=True` it is "assisted" unless "open"
+      is declared, and with `thoughtful=True` it is always "sees all cards".
+    - `trained_mode` is the mode that a learner trained in. It plays that mode unless another is
+      asked for, and tables then say so.
+    - `act_batch(obs, masks)` gives an action for each row.
+    - `explain(obs, mask)` gives each action's probability and a value. `value_unit` says what the
+      value is: the "points" still to come, the "chance" of winning, or a "reward" on some other
+      scale. `value_note` says what else it includes.
+    - `games_at_once`, if above 1, is how many copies of the agent play side by side in threads, as
+      suits one that waits for a server.
+    - `is_repeatable` is False if the same deal and seed need not give the same game.
+
+    `load` sets `description`, a frozen record of all this.
     """
 
     needs: ClassVar[Mapping[str, Any]] = MappingProxyType({})
-    track: str = cast(str, _Track())
+    declared_track: object = None
     trained: Options | None = None
     trained_mode: str | None = None
-    wrapper_names: tuple[str, ...] = ()
+    keeps_trained_rules: bool = False  # true of users' runs and models, and of no shipped agent
+    wrapper_names: tuple[str, ...] = ()  # those that cannot be read off what `wrap` returns
     is_repeatable: bool = True
     value_unit: str = "points"
     value_note: str = ""
     games_at_once: int = 1
-    provenance: Provenance = Provenance()
+    description: Description
+
+    @property
+    def track(self) -> Any:
+        """The track that it declared, unless its options put it in another."""
+        if isinstance(self.declared_track, str | None) and hasattr(self, "options"):
+            return track_of(self.declared_track, self.options)
+        return self.declared_track  # a subclass may use the name for something else
+
+    @track.setter
+    def track(self, declared: Any) -> None:
+        self.declared_track = declared
 
     def __init_subclass__(cls, **keywords: Any) -> None:
+        """Take `track = "..."` in a subclass as a declaration, so that it hides no property."""
         super().__init_subclass__(**keywords)
         if isinstance(declared := inspect.getattr_static(cls, "track"), str):
-            cls.track = cast(str, _Track(declared))
+            cls.declared_track = declared
+            cls.track = Agent.track  # type: ignore[method-assign]
 
     def __init__(self, mode: str = "draw3", **options: Any) -> None:
         self.mode = mode
@@ -186,8 +157,13 @@ class Agent:
 
     @property
     def plays_batches(self) -> bool:
-        """Whether it is played on the vector environment: it has `act_batch`, and no wrappers."""
-        return callable(getattr(self, "act_batch", None)) and not self.has_wrappers
+        """Whether its games are played together, through `act_batch`.
+
+        A `reset` of its own shows that it keeps memory or randomness for each game, which games in
+        a batch would share. Wrappers need an environment for each game.
+        """
+        has_reset = type(self).reset is not Agent.reset
+        return callable(getattr(self, "act_batch", None)) and not (has_reset or self.has_wrappers)
 
     @property
     def can_explain(self) -> bool:

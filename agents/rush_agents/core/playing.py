@@ -5,6 +5,7 @@ import contextlib
 import copy
 import hashlib
 import itertools
+import pickle
 import random
 import sys
 import time
@@ -40,9 +41,8 @@ from rush_env.rules.options import whole_number
 
 Start: TypeAlias = int | Deal | Game | str  # a deal, or a position
 
-# An agent's arithmetic and random numbers may depend on its batch, so batches have one size.
+# An agent's rounding may depend on its batch, so batches have one size.
 BATCH_SIZE = 128
-NO_MEMORY = "no memory"
 
 
 class Played(NamedTuple):
@@ -59,7 +59,7 @@ def play_games(
     agent: Agent, deals: Sequence[int | Deal], seed: int = 0
 ) -> Iterator[tuple[int, Played]]:
     """Yield `(index, played)` as the games on `deals` finish. An agent's failure ends one game."""
-    with _keeping_global_generators(), warnings.catch_warnings():
+    with keeping_global_generators(), warnings.catch_warnings():
         warnings.simplefilter("ignore", IllegalActionsWarning)  # the game counts them
         if agent.games_at_once > 1:
             yield from _side_by_side(agent, deals, seed)
@@ -123,7 +123,7 @@ class _Episode:
                 self.mask = _outermost_mask(env, info)
                 self.game, self.choices = self.base.game, self.base.choices
             agent.reset(self._seed)
-            act, over = self._act_in_a_batch if agent.plays_batches else agent.act, self.game.over
+            act, over = one_at_a_time(agent), self.game.over
             while not over:
                 yield
                 self.actions.append(act(self.obs, self.mask))
@@ -131,9 +131,6 @@ class _Episode:
                 self.mask = _outermost_mask(env, info) if wrapped else info["action_mask"]
                 over = terminated or truncated or (wrapped and self.game.over)
             self.notes = agent.game_notes(env)
-
-    def _act_in_a_batch(self, obs: Observation, mask: Mask) -> Any:
-        return _batch_actions(self._agent, obs[None], mask[None])[0]
 
     def played(self, before_each_turn: Callable[[], object] = lambda: None) -> Played:
         clock = time.thread_time if self._agent.games_at_once > 1 else cpu_time
@@ -144,6 +141,13 @@ class _Episode:
         except (Exception, SystemExit) as error:
             fault = _fault(error)
         return Played(self.game, bytes(self.choices), clock() - start, fault, self.notes)
+
+
+def one_at_a_time(agent: Agent) -> Callable[[Observation, Mask], Any]:
+    """The function that gives the agent's action in one game, as its batches would."""
+    if agent.plays_batches:
+        return lambda obs, mask: _batch_actions(agent, obs[None], mask[None])[0]
+    return agent.act
 
 
 def _wrapped(agent: Agent, base: RushEnv) -> Env:
@@ -173,24 +177,27 @@ def _fault(error: BaseException) -> str:
 
 def _batch(agent: Agent, deals: Sequence[int | Deal], seed: int) -> list[Played]:
     """Every game to its end, and none reported before: the first to finish are no fair sample."""
+    fault = None
     try:
-        return _on_vector_env(agent, deals, seed)
+        if together := _on_vector_env(agent, deals, seed):
+            return together
     except (Exception, SystemExit) as error:
         fault = _fault(error)
-    # Play them again one by one, so that only the games at fault are given up.
+    # One by one, each game has its own random numbers, and only those at fault are given up.
     alone = [_Episode(agent, deal, seed).played() for deal in deals]
-    if any(played.error for played in alone):
+    if fault is None or any(played.error for played in alone):
         return alone
     return [Played(_Episode(agent, deal, seed).game, b"", 0, fault) for deal in deals]
 
 
-def _on_vector_env(agent: Agent, deals: Sequence[int | Deal], seed: int) -> list[Played]:
+def _on_vector_env(agent: Agent, deals: Sequence[int | Deal], seed: int) -> list[Played] | None:
+    """None if the agent draws random numbers, since each game would then depend on the others."""
     envs = RushVectorEnv(len(deals), agent.mode, deals=deals, keep_moves=True, **agent.env_options)
     obs, info = envs.reset(seed=0)
     start, masks, live = cpu_time(), info["action_mask"], np.arange(len(deals))
     choices = [bytearray() for _ in deals]
-    seed_global_generators(seed := game_seed(seed, obs[0]))
     agent.reset(seed)
+    generators = _generator_states(agent)
     while len(live):
         actions = _batch_actions(agent, obs, masks)
         obs, _, terminated, truncated, info = envs.step_some(live, actions)
@@ -198,8 +205,17 @@ def _on_vector_env(agent: Agent, deals: Sequence[int | Deal], seed: int) -> list
             choices[game].append(action)
         goes_on = ~(terminated | truncated)
         live, obs, masks = live[goes_on], obs[goes_on], info["action_mask"][goes_on]
+    if _generator_states(agent) != generators:
+        return None
     each, games = (cpu_time() - start) / len(deals), envs.get_attr("game")
     return [Played(game, bytes(its), each) for game, its in zip(games, choices, strict=True)]
+
+
+def _generator_states(agent: Agent) -> bytes:
+    """Of the agent's `rng` and the global generators. Drawing from any of them changes this."""
+    torch = sys.modules.get("torch")
+    of_torch = torch.get_rng_state().numpy() if torch else None
+    return pickle.dumps((agent.rng, random.getstate(), np.random.get_state(), of_torch))
 
 
 def _batch_actions(agent: Any, obs: Observation, masks: Mask) -> list[Any]:
@@ -272,7 +288,7 @@ def play_out(agent: Agent, name: str, origin: Start, seed: int) -> Replay:
         seen = copy.deepcopy((episode.obs, episode.mask))
         turns.append(_Turn(*seen, len(steps_of(episode.game)), len(episode.choices), slots))
 
-    with _keeping_global_generators():
+    with keeping_global_generators():
         played = episode.played(note_turn) if agent.can_explain else episode.played()
         if played.error:
             raise RushError(f"{name} failed at step {len(played.game.moves) + 1}: {played.error}")
@@ -284,7 +300,15 @@ def play_out(agent: Agent, name: str, origin: Start, seed: int) -> Replay:
             except Exception as error:
                 why = "gave no probabilities and value, and is passed over"
                 warnings.warn(f"{name}'s explain {why}: {describe(error)}", stacklevel=2)
-    return Replay.of(played.game, name, "", decisions, played.notes.replies, agent.value_note)
+    return Replay.of(
+        played.game,
+        name,
+        decisions=decisions,
+        replies=played.notes.replies,
+        value_note=agent.value_note,
+        value_unit=agent.value_unit,
+        stopped=played.notes.stopped,
+    )
 
 
 def _decision(agent: Any, turn: _Turn, action: int) -> Decision:
@@ -299,25 +323,29 @@ def _decision(agent: Any, turn: _Turn, action: int) -> Decision:
     return Decision(turn.steps, alternatives, list(shares).index(slots[action]), float(value))
 
 
-def label_by_wrappers(agent: Agent) -> None:
-    """Mark an agent that plays without memory. One whose wrappers choose its moves is assisted.
+class Wrapping(NamedTuple):
+    """What an agent's wrappers turn out to do."""
 
-    That is tried on a deal whose first position has a legal card move that is no candidate.
-    """
+    names: tuple[str, ...] = ()  # from the inside out
+    hides_moves: bool = False
+    hides_seen_cards: bool = False
+
+
+def try_wrappers(agent: Agent) -> Wrapping:
+    """Start a game behind them, on a deal that has a legal card move which is no candidate."""
     for deal in SPLITS["train"]:
         game = Game(deal, agent.mode, **agent.env_options)
         if _is_narrower(game, rush_env.candidate_mask(game.observation(), game.action_mask())):
             break
-    try:
-        with _keeping_global_generators(), _wrapped(agent, _OneStart(agent, deal)) as env:
-            mask = _outermost_mask(env, env.reset(seed=0)[1])
-    except Exception as error:
-        raise RushError(f"{agent.provenance.name}'s wrap failed: {describe(error)}") from error
-    is_open = vars(agent).get("track", type(agent).track) in (OPEN, SEES_ALL)
-    if not is_open and mask.shape == game.action_mask().shape and _is_narrower(game, mask):
-        agent.track = ASSISTED
-    if has_no_memory(env) and NO_MEMORY not in (marks := agent.provenance.marks):
-        agent.provenance = agent.provenance._replace(marks=(*marks, NO_MEMORY))
+    with keeping_global_generators(), _wrapped(agent, _OneStart(agent, deal)) as env:
+        mask = _outermost_mask(env, env.reset(seed=0)[1])
+    names: list[str] = []
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        names.insert(0, type(layer).__name__)
+        layer = layer.env
+    hides_moves = mask.shape == game.action_mask().shape and _is_narrower(game, mask)
+    return Wrapping(tuple(names), hides_moves, has_no_memory(env))
 
 
 def _is_narrower(game: Game, mask: Mask) -> bool:
@@ -333,17 +361,18 @@ def seed_global_generators(seed: int) -> None:
 
 
 @contextlib.contextmanager
-def _keeping_global_generators() -> Iterator[None]:
+def keeping_global_generators() -> Iterator[None]:
     """An evaluation in the middle of somebody's training must not change its course."""
     torch = sys.modules.get("torch")
-    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    of_python, of_numpy = random.getstate(), np.random.get_state()
+    of_torch = torch.get_rng_state() if torch else None
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
         if torch:
-            torch.set_rng_state(states[2])
+            torch.set_rng_state(of_torch)
 
 
 class Stopwatch(event.Listener):  # type: ignore[misc,unused-ignore]

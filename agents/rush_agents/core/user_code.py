@@ -1,6 +1,7 @@
 """Users' agents' modules: which files they consist of, and importing them without a mix-up.
 
-Python knows a module by its name alone, so two folders that each hold a `rule.py` would share one.
+Python knows a module by its name alone, and imports it once. So two folders that each hold a
+`rule.py` would share one, and an edited file would play on as it was. Both are refused.
 """
 
 import ast
@@ -17,30 +18,29 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import rush_agents
 import rush_env
 from rush_env.rules.errors import RushError
 
-_FOLDERS = (os.path.dirname(__file__), *rush_env.__path__, sysconfig.get_path("stdlib"))
+_FOLDERS = (*rush_agents.__path__, *rush_env.__path__, sysconfig.get_path("stdlib"))
 _NOT_THE_USERS = ("<frozen", *(folder + os.sep for folder in _FOLDERS))
+_APART = "rename one, or name both as text without workers=1, so that each gets its own process"
 
 
-class ClashError(RushError):
-    """Two files that are one module to Python."""
-
-
-class Source(NamedTuple):
-    file: Path
+class ModuleFile(NamedTuple):
+    path: Path
     code: str  # without comments and layout
-    is_late: bool  # imported inside a function, and so perhaps only in the middle of a game
 
 
-class _Imported(NamedTuple):
-    folder: Path
-    sources: dict[str, Source]
-    modules: set[str]
+class _Claim(NamedTuple):
+    """A module of an agent that this process has loaded."""
+
+    folder: Path  # the agent's
+    file: ModuleFile
+    spec: object  # `importlib.reload` makes a new one; None if the module is not imported yet
 
 
-_imported: list[_Imported] = []
+_claims: dict[str, _Claim] = {}
 
 
 def is_own(name: str, module: Any) -> bool:
@@ -94,27 +94,29 @@ def _file_of(name: str) -> Path | None:
     return Path(file).resolve() if isinstance(file, str) else None
 
 
-def sources_of(name: str, folder: Path | None = None) -> dict[str, Source]:
+def files_of(name: str, folder: Path | None = None) -> dict[str, ModuleFile]:
     """A module in `folder`, or one that is imported, with all of the user's that it imports."""
     if folder is None:
         if (file := _file_of(name)) is None or is_shared(name):
             return {}
         depth = name.count(".") + (file.stem == "__init__")
         folder = file.parents[min(depth, len(file.parents) - 1)]
-    found: dict[str, Source] = {}
-    wanted = [(name, False)]
-    for one, is_late in wanted:
-        is_library = _is_installed(folder) and one.split(".")[0] != name.split(".")[0]
-        if is_library or is_shared(one) or (one in found and found[one].is_late >= is_late):
+    found: dict[str, ModuleFile] = {}
+    waiting = [name]
+    while waiting:
+        module = waiting.pop()
+        is_library = _is_installed(folder) and module.split(".")[0] != name.split(".")[0]
+        if is_library or is_shared(module) or module in found:
             continue
-        if "." in one:
-            wanted.append((one.rpartition(".")[0], is_late))
-        elsewhere = _file_of(one) if is_own(one, sys.modules.get(one)) else None
-        file = _file_in(folder, one) or elsewhere
+        if "." in module:
+            waiting.append(module.rpartition(".")[0])
+        file = _file_in(folder, module)
+        if file is None and is_own(module, sys.modules.get(module)):
+            file = _file_of(module)
         if file and (tree := _parsed(file)):
-            found[one] = Source(file, ast.dump(tree), is_late)
-            package = one if file.stem == "__init__" else one.rpartition(".")[0]
-            wanted += _imports(tree, package, is_late)
+            found[module] = ModuleFile(file, ast.dump(tree))
+            package = module if file.stem == "__init__" else module.rpartition(".")[0]
+            waiting += _imports(tree, package)
     return found
 
 
@@ -126,92 +128,64 @@ def _parsed(file: Path) -> ast.Module | None:
         return None  # importing it will say what is wrong
 
 
-def _imports(node: ast.AST, package: str, is_late: bool) -> Iterator[tuple[str, bool]]:
-    if isinstance(node, ast.Import):
-        yield from ((alias.name, is_late) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        with contextlib.suppress(ImportError):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from ((f"{base}.{alias.name}", is_late) for alias in node.names)
-    is_late = is_late or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-    for child in ast.iter_child_nodes(node):
-        yield from _imports(child, package, is_late)
+def _imports(tree: ast.Module, package: str) -> Iterator[str]:
+    """All that may be a module among what a file imports, inside its functions too."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with contextlib.suppress(ImportError):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
 def import_agent(text: str, name: str, folder: Path) -> ModuleType:
-    """The module `name`, which the user wrote as `text`; or an error that names the cause."""
-    if text.endswith(".py") and not os.path.isfile(text):
+    """The module `name`, which the user wrote as `text`. It is looked for in `folder` first."""
+    is_in_folder = _file_in(folder, name) is not None
+    if text.endswith(".py") and not is_in_folder:
         raise RushError(f"no module {name!r} in {folder}")
+    files = files_of(name, folder) if is_in_folder else {}
+    _refuse_clashes(folder, name, files)
+    _refuse_edits(files)
+    # For good: the imports inside its functions need it too.
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    importlib.invalidate_caches()
     try:
-        return _import_from(folder, name)
-    except ClashError:
-        raise
+        return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise RushError(f"no module {name!r} in {folder} or among those installed") from None
         raise RushError(f"importing {text} failed: {describe(error)}") from error
-
-
-def _import_from(folder: Path, name: str) -> ModuleType:
-    """Import a module, looking in `folder` first. The code is that of the files as they are now."""
-    sources = sources_of(name, folder) if _file_in(folder, name) else {}
-    _imported[:] = [earlier for earlier in _imported if str(earlier.folder) in sys.path]
-    _check_late_imports(folder)
-    if any(_is_displaced(earlier, folder) for earlier in _imported):
-        _retire_all()
-    _check_names_are_free(folder, name, sources)
-    # For good: its late imports and the workers need it too.
-    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
-    importlib.invalidate_caches()
-    before = set(sys.modules)
-    try:
-        return importlib.import_module(name)
     finally:
-        late = {one for one, source in sources.items() if source.is_late}
-        if new := (set(sys.modules) | late) - before:
-            _imported.append(_Imported(folder, sources, new))
+        _claims.update({one: _Claim(folder, file, _spec_of(one)) for one, file in files.items()})
 
 
-def _check_late_imports(folder: Path) -> None:
-    for earlier in _imported:
-        for name, source in earlier.sources.items():
-            if source.is_late and (other := _file_in(folder, name)) not in (None, source.file):
-                raise ClashError(
-                    f"{source.file} and {other} clash: both are the module {name!r}, and the "
-                    "first is imported inside a function; import it at the top, or rename one"
-                )
+def _spec_of(name: str) -> object:
+    return getattr(sys.modules.get(name), "__spec__", None)
 
 
-def _own_modules(earlier: _Imported) -> list[str]:
-    return [name for name in earlier.modules if is_own(name, sys.modules.get(name))]
+def _refuse_clashes(folder: Path, name: str, files: dict[str, ModuleFile]) -> None:
+    for module, claim in _claims.items():
+        is_still_to_import = module not in sys.modules and str(claim.folder) in sys.path
+        if is_still_to_import and (other := _file_in(folder, module)) not in (None, claim.file.path):
+            raise RushError(
+                f"{other} clashes with {claim.file.path}: both are the module {module!r}; {_APART}"
+            )
+    paths = {module: file.path for module, file in files.items()} | {name: _file_in(folder, name)}
+    for module, path in paths.items():
+        matters = module == name or is_own(module, sys.modules.get(module))
+        if path and matters and module in sys.modules and _file_of(module) != path:
+            raise RushError(
+                f"{path} clashes with {_file_of(module) or 'a built-in module'}, which is already "
+                f"imported as {module!r}; {'rename it' if is_shared(module) else _APART}"
+            )
 
 
-def _is_displaced(earlier: _Imported, folder: Path) -> bool:
-    """Whether one of its modules has a namesake in `folder`, or was edited since."""
-    for name in _own_modules(earlier):
-        if _file_in(folder, name) not in (None, _file_of(name)):
-            return True
-        source = earlier.sources.get(name)
-        if source and (tree := _parsed(source.file)) and ast.dump(tree) != source.code:
-            return True
-    return False
-
-
-def _retire_all() -> None:
-    """Free the modules' names. Their agents play on, and reach workers with their code."""
-    for earlier in _imported:
-        for name in _own_modules(earlier):
-            module = sys.modules.pop(name)
-            module.__name__ = f"{name} in {earlier.folder}"  # or it would be pickled by name
-        earlier.modules.clear()
-
-
-def _check_names_are_free(folder: Path, name: str, sources: dict[str, Source]) -> None:
-    files = {one: source.file for one, source in sources.items()} | {name: _file_in(folder, name)}
-    for one, file in files.items():
-        matters = one == name or is_own(one, sys.modules.get(one))
-        if file and matters and one in sys.modules and _file_of(one) != file:
-            raise ClashError(
-                f"{file} clashes with {_file_of(one) or 'a built-in module'}, "
-                f"which is already imported as {one!r}: rename one of them"
+def _refuse_edits(files: dict[str, ModuleFile]) -> None:
+    for module, file in files.items():
+        claim = _claims.get(module)
+        if claim and claim.spec and claim.spec is _spec_of(module) and claim.file != file:
+            raise RushError(
+                f"{file.path} has changed since this process imported it: restart Python, or write "
+                f"import importlib, {module}; importlib.reload({module})"
             )

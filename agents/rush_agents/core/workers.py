@@ -4,23 +4,19 @@ import contextlib
 import functools
 import itertools
 import logging
-import multiprocessing
-import os
 import pickle
-import signal
 import socket
 import sys
-import threading
-import time
+import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import cloudpickle
 import loky
-import psutil
 
-from rush_agents.core.user_code import is_found_again, is_own
+from rush_agents.core.processes import Channel, Process, ProcessEndedError
+from rush_agents.core.user_code import describe, is_found_again, is_own
 from rush_env.rules.errors import RushError, needs_extra
 from rush_env.rules.options import whole_number
 
@@ -28,9 +24,6 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 ATTEMPTS = 3
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# loky would take a search table or torch for a leak, and restart the worker.
-_WORKER_ENV = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60)}
 
 
 class WorkerDiedError(RushError):
@@ -49,59 +42,77 @@ def run_tasks(
     *,
     workers: int | None = None,
     ray: str | None = None,
+    never_here: bool = False,
 ) -> Generator[tuple[int, _Result], None, None]:
     """Yield `(index, function(task))` as tasks finish.
 
-    `workers` is one a core by default, and 1 is this process. With `ray`, a cluster's address, it
-    caps the tasks in flight. A task is taken only when a worker is free, so `tasks` may be a
-    generator that learns from the results. The task of a worker that dies is run again; an error
-    that `function` raises is raised here. Any error, Ctrl-C or closing the generator stops the
-    workers. They are new interpreters, so scripts need no main guard, and each would compile cold
-    kernels for itself: call those once beforehand.
+    `workers` is one a core by default, and 1 is this process, unless `never_here`. With `ray`, a
+    cluster's address, it caps the tasks in flight. A task is taken only when a worker is free, so
+    `tasks` may be a generator that learns from the results.
+
+    The task of a worker that dies is run again; an error that `function` raises is raised here.
+    Any error, Ctrl-C or closing the generator stops the workers. They are new interpreters, so
+    scripts need no main guard, and each would compile cold kernels for itself: call those once
+    beforehand.
     """
+    # loky's count heeds a container's limit, which Python's does not.
     count = loky.cpu_count() if workers is None else whole_number("workers", workers, least=1)
     if ray is not None:
-        pickled = _pickled(function, for_other_machines=True)
+        message = pickled(function, for_other_machines=True)
         with _joined(ray) as cluster:
             # More tasks than cores keep every core busy, and let an autoscaler grow the cluster.
             count = workers or 2 * max(int(cluster.cluster_resources().get("CPU", 0)), 4)
-            stored = cluster.put(pickled)
+            stored = cluster.put(message)
             yield from _spread(tasks, count, lambda: _RayWorker(cluster, stored))
         return
-    pickled = b""
-    if count > 1 and not multiprocessing.current_process().daemon:
-        with contextlib.suppress(*[RushError] if workers is None else []):
-            pickled = _pickled(function, for_other_machines=False)
-    if pickled:
-        yield from _spread(tasks, count, lambda: _Process(pickled))
+    message = b""
+    if count > 1 or never_here:
+        try:
+            message = pickled(function)
+        except RushError:
+            if workers is not None or never_here:
+                raise
+    if message:
+        yield from _spread(tasks, count, lambda: _LocalWorker(message))
     else:
         yield from enumerate(map(function, tasks))
 
 
-def _pickled(function: Callable[..., Any], for_other_machines: bool) -> bytes:
+def in_fresh_process(function: Callable[[], _Result]) -> _Result:
+    """`function()`, in a process that ends afterwards. A `ProcessEndedError` tells of a crash."""
+    worker = _LocalWorker(pickled(lambda _: function()))
+    try:
+        result: _Result = worker.run(None)
+        return result
+    finally:
+        worker.stop()
+
+
+def pickled(thing: object, for_other_machines: bool = False) -> bytes:
     """With the code of the user's modules, and not their names, where a worker would miss them."""
     known = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
-    own = {n: m for n, m in sys.modules.copy().items() if is_own(n, m) and n not in known}
-    found = {name: is_found_again(name) for name in own}
-    is_mixed_up = for_other_machines or False in found.values()
+    modules = {name: one for name, one in sys.modules.copy().items() if name not in known}
+    found = {name: is_found_again(name) for name in modules if is_own(name, modules[name])}
+    sends_all = for_other_machines or False in found.values()
     with contextlib.suppress(Exception), contextlib.ExitStack() as by_value:
-        for module in (own[name] for name in own if is_mixed_up or not found[name]):
-            cloudpickle.register_pickle_by_value(module)
-            by_value.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(function))
+        for name in found:
+            if sends_all or not found[name]:
+                cloudpickle.register_pickle_by_value(modules[name])
+                by_value.callback(cloudpickle.unregister_pickle_by_value, modules[name])
+        return bytes(cloudpickle.dumps(thing))
     try:
-        return bytes(cloudpickle.dumps(function))
+        return bytes(cloudpickle.dumps(thing))
     except Exception as error:
         raise RushError(f"cannot be sent to other processes ({error}): use 1 worker") from error
 
 
 def _spread(
-    tasks: Iterable[Any], count: int, new_worker: Callable[[], "_Process | _RayWorker"]
+    tasks: Iterable[Any], count: int, new_worker: Callable[[], "_LocalWorker | _RayWorker"]
 ) -> Iterator[tuple[int, Any]]:
     numbered = enumerate(tasks)
-    alive: set[_Process | _RayWorker] = set()  # Ctrl-C may find one neither idle nor busy
-    idle: list[_Process | _RayWorker] = []
-    busy: dict[Future[Any], tuple[_Process | _RayWorker, int, Any, int]] = {}
+    alive: set[_LocalWorker | _RayWorker] = set()  # Ctrl-C may find one neither idle nor busy
+    idle: list[_LocalWorker | _RayWorker] = []
+    busy: dict[Future[Any], tuple[_LocalWorker | _RayWorker, int, Any, int]] = {}
 
     def start(index: int, task: Any, attempt: int) -> None:
         worker = idle.pop() if idle and attempt == 1 else new_worker()
@@ -131,59 +142,68 @@ def _spread(
 
 
 @functools.lru_cache(maxsize=1)
-def _unpickled(pickled: bytes) -> Any:
-    return pickle.loads(pickled)
+def _unpickled(function: bytes) -> Any:
+    return pickle.loads(function)
 
 
-def _call(pickled: bytes, task: Any) -> Any:
+def _call(function: bytes, task: Any) -> Any:
     try:
-        return _unpickled(pickled)(task)
+        return _unpickled(function)(task)
     finally:
         sys.stdout.flush()
 
 
-class _Process:
-    """A pool of one, so that a death names its task and costs the other workers nothing."""
+class _LocalWorker:
+    """One task at a time, so that a death names its task and costs the other workers nothing."""
 
-    pickled: bytes  # set on the class in the worker, so that it travels only once
-
-    def __init__(self, pickled: bytes) -> None:
-        self._pool = loky.ProcessPoolExecutor(
-            1, initializer=self._begin, initargs=(pickled, os.getpid()), env=_WORKER_ENV
-        )
+    def __init__(self, function: bytes) -> None:
+        self._process = Process(f"{__name__}:serve")
+        self._unsent: bytes | None = function  # it travels only once
+        self._thread = ThreadPoolExecutor(1)
 
     def submit(self, task: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        try:
-            future = self._pool.submit(lambda: _call(_Process.pickled, task))
-        except BrokenExecutor as error:
-            future.set_exception(error)
-        return future
+        return self._thread.submit(self.run, task)
+
+    def run(self, task: Any) -> Any:
+        request, self._unsent = pickle.dumps((self._unsent, cloudpickle.dumps(task))), None
+        result, error, place = pickle.loads(self._process.ask(request))
+        if error is not None:
+            raise error from WorkerTraceback(place)
+        return result
 
     def has_died(self, error: BaseException | None) -> bool:
-        return isinstance(error, BrokenExecutor)
+        return isinstance(error, ProcessEndedError)
 
     def stop(self) -> None:
-        self._pool.shutdown(kill_workers=True)
-
-    @staticmethod
-    def _begin(pickled: bytes, parent: int) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-        when_ended(parent, lambda: os._exit(1))
-        _Process.pickled = pickled
+        self._process.stop()
+        self._thread.shutdown()
 
 
-def when_ended(pid: int, action: Callable[[], object]) -> None:
-    """Have a thread do `action` once that process is gone. psutil can tell on every system."""
+class WorkerTraceback(Exception):
+    """Where in a worker an error was raised."""
 
-    def watch() -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process = psutil.Process(pid)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        action()
 
-    threading.Thread(target=watch, daemon=True).start()
+def serve(channel: Channel) -> None:
+    """A local worker's side."""
+    function = b""
+    while request := channel.receive():
+        sent, task = pickle.loads(request)
+        function = sent or function
+        try:
+            reply = cloudpickle.dumps((_call(function, pickle.loads(task)), None, ""))
+        except BaseException as error:
+            reply = cloudpickle.dumps((None, _sendable(error), f"\n{traceback.format_exc()}"))
+        channel.send(reply)
+
+
+def _sendable(error: BaseException) -> BaseException:
+    """The error, unless the parent would have to import a user's module to read it."""
+    module = type(error).__module__
+    with contextlib.suppress(Exception):
+        if not is_own(module, sys.modules.get(module)):
+            pickle.loads(cloudpickle.dumps(error))
+            return error
+    return RushError(describe(error))
 
 
 class _RayWorker:

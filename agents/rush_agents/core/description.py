@@ -1,0 +1,67 @@
+"""What is known of an agent: where it comes from, how it trained, and how it plays.
+
+`load` makes the description. Evaluation, workers, isolation, resuming, watching and the report
+read it, and never look inside the agent.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from rush_env.rules.options import Options
+
+# The options that all agents of an evaluation share. The others say how the game is shown.
+RULE_OPTIONS = (
+    *("time_limit", "move_seconds", "tap_seconds", "max_steps"),
+    *("undo_limit", "free_resets", "reset_penalty", "winnable_only"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where an agent comes from. It can be told without running any of the agent's code.
+
+    | `kind` | what the user gave | also set |
+    |---|---|---|
+    | "shipped" | `"tips"`, `"hindsight@5"` | `text` |
+    | "chat" | `"chat:MODEL"` | `text` |
+    | "folder" | a run, or a saved model | `text`, and the `folder` |
+    | "file" | `"bot:Bot"`, `"ann/bot.py:Bot"` | `text`, the `module`, and its `folder` |
+    | "factory" | a class, or a function that returns an agent | `factory`, and its `module` |
+    | "object" | an agent, or a model | the `module` of its class |
+    """
+
+    kind: Literal["shipped", "chat", "folder", "file", "factory", "object"]
+    name: str
+    text: str = ""
+    folder: Path | None = None
+    module: str | None = None
+    factory: Callable[..., Any] | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """An agent, as `load(source, mode, **settings)` made it."""
+
+    source: Source
+    settings: Mapping[str, Any]
+    options: Options  # the mode and rules that it plays under, and how the game is shown to it
+    trained: Options | None  # the same for its training, where that is known
+    trained_mode: str | None
+    own_mode: str | None  # the mode that it asks of an evaluation, if it asks for one
+    own_rules: tuple[str, ...]  # the rules for which it asks for the values in `options`
+    wrappers: tuple[str, ...]  # their names, from the inside out
+    track: str
+    marks: tuple[str, ...]  # these stand beside its name in tables
+    fingerprint: str  # a hash of its files and of its `identity()`
+    plays_batches: bool
+    games_at_once: int
+    is_repeatable: bool
+
+    @property
+    def command_name(self) -> str | None:
+        """What `rush watch` would take to load this agent, if any text can."""
+        if "wrap" in self.settings or (self.source.kind == "file" and "effort" in self.settings):
+            return None
+        return self.source.text or None
