@@ -13,8 +13,9 @@ from rush_env.assist import layout
 from rush_env.assist.features import describe_move, describe_table
 from rush_env.assist.layout import MAX_CANDIDATES, Choices, Workspace
 from rush_env.engine.bits import ACES, at_home, children, column_ends, is_safe, next_up
+from rush_env.engine.bitsets import has, members
 from rush_env.engine.decoder import Decoded, decoded
-from rush_env.engine.instructions import copy_cells, lowest
+from rush_env.engine.instructions import copy_cells
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import before_reset, parent, talon_is_seen
 from rush_env.engine.state import FOUNDATION, TALON, Mask, Observation, Table, Tables
@@ -38,13 +39,11 @@ def _may_be_drawing_to_a_card(table: Table, mask: Mask) -> bool:
     """Whether the last draw may have been part of a stock move, in a game without them."""
     found = False
     for way in range(4):
-        cards = table.legal[way] & table.reachable
-        while cards:
-            action = action_for(lowest(cards), way)
+        for card in members(table.legal[way] & table.reachable):
+            action = action_for(card, way)
             if mask[action] and needs_draws(table, action):
                 return False
             found = True
-            cards &= cards - 1
     return found
 
 
@@ -56,12 +55,10 @@ def forced_move(table: Table, mask: Mask) -> int:
     just_drew = mask[UNDO] and action_of(table.last_step) == DRAW and not table.last_step & RESET
     if just_drew and not _may_be_drawing_to_a_card(table, mask):
         return UNDO
-    cards, home = table.legal[TO_FOUNDATION] & table.face_up, at_home(table)
-    while cards:
-        card = lowest(cards)
+    home = at_home(table)
+    for card in members(table.legal[TO_FOUNDATION] & table.face_up):
         if is_safe(card, home) and mask[action_for(card, TO_FOUNDATION)]:
             return action_for(card, TO_FOUNDATION)
-        cards &= cards - 1
     return -1
 
 
@@ -71,16 +68,16 @@ def _makes_progress(table: Table, card: int, way: int, waiting: int, wanted: int
     pile, index = table.pile_of[card], table.index_of[card]
     if pile == TALON:
         return True
-    is_needed = children(1 << card) & waiting != 0
+    is_needed = (children(1 << card) & waiting) != 0
     if pile == FOUNDATION:
         return is_needed
     if way == TO_FOUNDATION:
-        return not (is_needed and table.scored >> card & 1)
+        return not (is_needed and has(table.scored, card))
     splits = index > table.face_down[pile]
-    if splits and not wanted >> table.piles[pile, index - 1] & 1:
+    if splits and not has(wanted, table.piles[pile, index - 1]):
         return False
     reversible = splits or (index == 0 and table.any_card)
-    return way == moves.TO_SPACE or not (reversible and wanted >> parent(card, way) & 1)
+    return way == moves.TO_SPACE or not (reversible and has(wanted, parent(card, way)))
 
 
 @kernel
@@ -95,10 +92,9 @@ def list_candidates(table: Table, mask: Mask, actions: NDArray[np.int64]) -> int
     free_cards = table.face_up | (table.reachable if is_free else before_reset(table))
     listed = listed_cards = 0
     for way in range(4):
-        cards = table.legal[way]
-        while cards and listed < MAX_CANDIDATES - 1:
-            card = lowest(cards)
-            cards &= cards - 1
+        for card in members(table.legal[way]):
+            if listed == MAX_CANDIDATES - 1:  # the last place is End's
+                break
             action = action_for(card, way)
             allowed = mask[action] or (mask[DRAW] and needs_draws(table, action))
             if allowed and _makes_progress(table, card, way, waiting, wanted):

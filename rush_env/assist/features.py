@@ -4,6 +4,7 @@ from rush_env.assist import layout
 from rush_env.assist.layout import IN_CARD, IN_MOVE, IN_RANK, IN_TABLE, Row, Workspace
 from rush_env.assist.lookahead import write_lookahead
 from rush_env.engine.bits import ACES, at_home, column_ends, is_safe
+from rush_env.engine.bitsets import has
 from rush_env.engine.instructions import copy_cells, count
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import (
@@ -11,6 +12,7 @@ from rush_env.engine.moves import (
     destination,
     draws_before,
     in_talon,
+    movable_cards,
     parent,
     reachable,
 )
@@ -34,25 +36,26 @@ def _describe_cards(table: Table, work: Workspace) -> None:
     talon, home, ahead = in_talon(table, 0, table.sizes[TALON]), at_home(table), before_reset(table)
     for card in range(52):
         row, rank = work.cards[card], rank_of(card)
-        face_up, in_play = table.face_up >> card & 1, rank < table.ranks and not home >> card & 1
-        row[IN_CARD.hidden] = in_play and not (table.face_up | talon) >> card & 1
-        row[IN_CARD.home] = home >> card & 1
-        row[IN_CARD.top] = tops >> card & 1
-        row[IN_CARD.covered] = face_up & ~tops >> card
-        row[IN_CARD.blocker] = blockers >> card & 1
-        row[IN_CARD.bottom] = face_up & bottoms >> card
+        face_up, in_play = has(table.face_up, card), rank < table.ranks and not has(home, card)
+        row[IN_CARD.hidden] = in_play and not has(table.face_up | talon, card)
+        row[IN_CARD.home] = has(home, card)
+        row[IN_CARD.top] = has(tops, card)
+        row[IN_CARD.covered] = has(table.face_up & ~tops, card)
+        row[IN_CARD.blocker] = has(blockers, card)
+        row[IN_CARD.bottom] = has(table.face_up & bottoms, card)
         row[IN_CARD.face_down_below] = table.face_down[table.pile_of[card]] if face_up else 0
-        row[IN_CARD.reachable] = table.reachable >> card & 1
-        row[IN_CARD.before_reset] = ahead >> card & 1
-        row[IN_CARD.out_of_reach] = (talon & ~table.reachable) >> card & 1
-        place = table.index_of[card] + 1 if talon >> card & 1 else 0
+        row[IN_CARD.reachable] = has(table.reachable, card)
+        row[IN_CARD.before_reset] = has(ahead, card)
+        row[IN_CARD.out_of_reach] = has(talon & ~table.reachable, card)
+        place = table.index_of[card] + 1 if has(talon, card) else 0
         row[IN_CARD.place] = place
         row[IN_CARD.out_of_step] = place % 3 if table.draw == 3 else 0
-        row[IN_CARD.nearly_up] = in_play * max(4 - rank + table.foundations[suit_of(card)], 0)
+        missing = rank - table.foundations[suit_of(card)]
+        row[IN_CARD.nearly_up] = max(4 - missing, 0) if in_play else 0
         leaves = goes_home = 0
         for turn in range(layout.ROUNDS):
-            leaves += work.left[turn] >> card & 1
-            goes_home += work.home[turn] >> card & 1
+            leaves += has(work.left[turn], card)
+            goes_home += has(work.home[turn], card)
         row[IN_CARD.leaves_soon] = leaves
         row[IN_CARD.home_soon] = goes_home if in_play else 0
 
@@ -137,7 +140,7 @@ def _related_cards(table: Table, work: Workspace, card: int, way: int) -> tuple[
     if rank > 1:
         grandchildren = _pair(work, card - 2)
     under = _NO_CARD
-    if pile != FOUNDATION and index and table.seen >> table.piles[pile, index - 1] & 1:
+    if pile != FOUNDATION and index and has(table.seen, table.piles[pile, index - 1]):
         under = table.piles[pile, index - 1]
     successors = (card + 1, twin_of(card) + 1) if rank < 12 else (_NO_CARD, _NO_CARD)
     return (card, twin_of(card), *successors, under, *parents, *children, *grandchildren)
@@ -147,21 +150,20 @@ def _related_cards(table: Table, work: Workspace, card: int, way: int) -> tuple[
 def _describe_stock_move(table: Table, action: int, row: Row) -> None:
     index, size = table.index_of[card_of(action)], table.sizes[TALON]
     ahead = before_reset(table)
-    resets = not ahead >> card_of(action) & 1
+    resets = not has(ahead, card_of(action))
     skipped = ahead & in_talon(table, 0, size if resets else index)
     if resets:
         skipped |= table.reachable & in_talon(table, 0, index)
     row[IN_MOVE.from_talon] = 1
     row[IN_MOVE.draws] = draws_before(table, action)
     row[IN_MOVE.resets] = resets
-    row[IN_MOVE.reset_cost] = resets * _next_reset_cost(table)
+    row[IN_MOVE.reset_cost] = _next_reset_cost(table) if resets else 0
     row[IN_MOVE.talon_before] = index
     row[IN_MOVE.talon_after] = size - 1 - index
     row[IN_MOVE.talon_last] = index == size - 1
     row[IN_MOVE.in_step] = (index + 1) % table.draw == 0
-    legal = table.legal
-    row[IN_MOVE.skipped_playable] = count(skipped & (legal[0] | legal[1] | legal[2] | legal[3]))
-    row[IN_MOVE.skipped_up] = count(skipped & legal[TO_FOUNDATION])
+    row[IN_MOVE.skipped_playable] = count(skipped & movable_cards(table))
+    row[IN_MOVE.skipped_up] = count(skipped & table.legal[TO_FOUNDATION])
 
 
 @kernel

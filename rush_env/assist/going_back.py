@@ -9,6 +9,7 @@ from rush_env.assist.features import describe_change
 from rush_env.assist.layout import IN_CLOSURE, IN_MOVE, IN_TABLE, MOVE_WIDTH, Row, Workspace
 from rush_env.assist.lookahead import run_rounds, write_closure
 from rush_env.engine.bits import at_home, column_ends, in_game
+from rush_env.engine.bitsets import has
 from rush_env.engine.instructions import copy_cells, count
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import in_talon, reachable
@@ -70,7 +71,7 @@ def _key(table: Table) -> int:
     """A hash of what can be seen of a position."""
     key = table.waste
     for cards in (table.face_up, at_home(table), column_ends(table)[0]):
-        key = (key ^ key >> 29 ^ cards) * 0x2545F4914F6CDD1D
+        key = (key ^ (key >> 29) ^ cards) * 0x2545F4914F6CDD1D
     return int(key)
 
 
@@ -185,7 +186,7 @@ def find_ways_back(
     if not is_stuck and table.seen == episode.seen:
         return latest, better, best, halfway
     copy_cells(scratch, 1, scratch, 0, 1)
-    fewest = _DEAD
+    fewest, earliest = _DEAD, -1
     for target in range(episode.decisions - 1, -1, -1):
         undos = _depth(table) - episode.depths[target]
         if not _can_reach(table, undos):
@@ -195,17 +196,15 @@ def find_ways_back(
         _rewind(earlier, history, episode.depths[target])
         stuck = _cards_stuck(earlier, work)
         if stuck < fewest:
-            fewest, halfway = stuck, -1
+            fewest, earliest, halfway = stuck, target, -1
             if latest < 0:
                 latest = target
             elif better < 0:
                 better = target
             else:
                 best = target
-        elif is_stuck and stuck < _DEAD:
-            deepest = best if best >= 0 else better if better >= 0 else latest
-            if halfway < 0 or target >= deepest // 2:
-                halfway = target
+        elif is_stuck and stuck < _DEAD and (halfway < 0 or target >= earliest // 2):
+            halfway = target
     return latest, better, best, halfway
 
 
@@ -257,8 +256,8 @@ def describe_move_memory(scratch: Tables, episode: Episode, work: Workspace, act
     _describe_closure(after, work, row)
     card = card_of(action)
     turned_up = after.face_up & ~table.face_up & ~(1 << card)
-    row[IN_MOVE.reveals_known] = turned_up & table.seen != 0
-    row[IN_MOVE.reveals_unseen] = turned_up & ~table.seen != 0
+    row[IN_MOVE.reveals_known] = (turned_up & table.seen) != 0
+    row[IN_MOVE.reveals_unseen] = (turned_up & ~table.seen) != 0
     if not row[IN_MOVE.reveals_unseen]:
         row[IN_MOVE.repeats] = min(_visits_of(after, episode), 3)
     row[IN_MOVE.move_undone] = episode.undone[action]
@@ -266,9 +265,10 @@ def describe_move_memory(scratch: Tables, episode: Episode, work: Workspace, act
     for way in range(4):
         undone += episode.undone[action_for(card, way)]
     row[IN_MOVE.card_undone] = min(undone, 3)
-    if table.face_up >> card & 1:
-        for index in range(table.face_down[table.pile_of[card]]):
-            row[IN_MOVE.unseen_below] += ~table.seen >> table.piles[table.pile_of[card], index] & 1
+    if has(table.face_up, card):
+        column = table.pile_of[card]
+        for index in range(table.face_down[column]):
+            row[IN_MOVE.unseen_below] += not has(table.seen, table.piles[column, index])
 
 
 @kernel

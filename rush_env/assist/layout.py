@@ -19,7 +19,7 @@ from rush_env.engine.state import TABLE_DTYPE, Tables
 from rush_env.rules.errors import RushError
 from rush_env.rules.moves import NUM_ACTIONS
 from rush_env.rules.observation import as_numbers
-from rush_env.rules.options import MAX_SLOTS, RETURN_SLOTS, Options
+from rush_env.rules.options import MAX_SLOTS, Options, fewest_slots
 
 
 class Feature(NamedTuple):
@@ -31,9 +31,13 @@ class Feature(NamedTuple):
     high: int
 
 
+def _feature(name: str, scale: int, high: int, low: int = 0) -> Feature:
+    return Feature(name, scale, low, high)
+
+
 def _features(**declared: tuple[int, ...]) -> list[Feature]:
     """Each is declared as `(scale, high)`, or as `(scale, high, low)` if it can be negative."""
-    return [Feature(name, scale, sum(low), high) for name, (scale, high, *low) in declared.items()]
+    return [_feature(name, *numbers) for name, numbers in declared.items()]
 
 
 _FLAG = (1, 1)
@@ -334,8 +338,7 @@ class SlotLayout:
     """
 
     def __init__(self, **options: Any) -> None:
-        options["assisted"] = True
-        self.options = Options.of(**options)
+        self.options = Options.of(**options | {"assisted": True})  # no other game has slots
         self.slots = self.options.slots
         of_table = self._shown(TABLE_FEATURES, TABLE_WIDTH, _FEW_OF_TABLE)
         of_move = self._shown(MOVE_FEATURES, MOVE_WIDTH, _FEW_OF_MOVE)
@@ -368,7 +371,7 @@ class SlotLayout:
         """The layout that has this `observation_space` and `action_space`, if any."""
         slots, dtype = int(getattr(action_space, "n", 0)), str(observation_space.dtype)
         for go_back, every in itertools.product((False, True), repeat=2):
-            if 2 + go_back * RETURN_SLOTS <= slots <= MAX_SLOTS and dtype in ("float32", "uint8"):
+            if fewest_slots(go_back) <= slots <= MAX_SLOTS and dtype in ("float32", "uint8"):
                 found = cls(go_back=go_back, slots=slots, all_features=every, obs_dtype=dtype)
                 if observation_space.shape == (len(found.features),):
                     return found

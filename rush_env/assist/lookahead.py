@@ -7,7 +7,8 @@ none got in another's way. That is optimistic, and costs a few bit operations.
 from rush_env.assist.layout import IN_CLOSURE, IN_LOOKAHEAD, MAX_ROUNDS, ROUNDS, Row, Workspace
 from rush_env.engine import bits
 from rush_env.engine.bits import ACES, at_home, children, in_game, next_up
-from rush_env.engine.instructions import count, highest, lowest, places_of
+from rush_env.engine.bitsets import all_below, bit_if, has, members
+from rush_env.engine.instructions import count, highest, nonnegative, places_of
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import before_reset, in_talon, reachable_after
 from rush_env.engine.state import TALON, Table
@@ -17,12 +18,10 @@ from rush_env.engine.state import TALON, Table
 def _leave(table: Table, cards: int) -> tuple[int, int]:
     """The seen cards right under those of `cards` that are in columns, and the others' places."""
     under = gaps = 0
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        pile, index = table.pile_of[card] & 7, table.index_of[card] & 31
-        under |= ((index > 0) & (pile < TALON)) << table.piles[pile, max(index - 1, 0)]
-        gaps |= (pile == TALON) << index
+    for card in members(cards):
+        pile, index = nonnegative(table.pile_of[card]), nonnegative(table.index_of[card])
+        under |= bit_if((index > 0) & (pile < TALON), table.piles[pile, max(index - 1, 0)])
+        gaps |= bit_if(pile == TALON, index)
     return under & table.seen, gaps
 
 
@@ -40,7 +39,7 @@ def run_rounds(table: Table, work: Workspace) -> tuple[int, int, int, int]:
     talon = in_talon(table, 0, table.sizes[TALON])
     tops, blockers, bottoms = bits.column_ends(table)
     home, in_columns, in_reach = at_home(table), table.face_up & table.seen, table.reachable
-    foundation_tops = home & ~(home >> 1 & ~(ACES << 12))
+    foundation_tops = home & ~((home >> 1) & ~(ACES << 12))
     fills_space = bits.space_fillers(table) & ~bottoms
     has_space, hosts, left, gaps = _count_spaces(table) > 0, tops, 0, 0
     for turn in range(MAX_ROUNDS if work.go_back else ROUNDS):
@@ -62,7 +61,7 @@ def run_rounds(table: Table, work: Workspace) -> tuple[int, int, int, int]:
         if before == (left, home, hosts):
             break
     for later in range(ROUNDS):  # always as many, which is one branch less to mispredict
-        turn = (work.rounds & 63) + later
+        turn = nonnegative(work.rounds) + later
         work.left[turn], work.home[turn], work.hosts[turn] = left, home, hosts
     return talon, tops, blockers, bottoms
 
@@ -73,7 +72,7 @@ def _face_down_under(table: Table, cards: int) -> int:
     total = 0
     for column in range(7):
         face_down = table.face_down[column]
-        total += face_down * (cards >> (table.piles[column, face_down & 7] & 63) & 1)
+        total += face_down if has(cards, table.piles[column, nonnegative(face_down)]) else 0
     return total
 
 
@@ -88,7 +87,7 @@ def write_lookahead(table: Table, work: Workspace, row: Row) -> None:
     row[IN_LOOKAHEAD.turn_ups_3] = count(left[2] & blockers)
     row[IN_LOOKAHEAD.turn_ups_5] = count(left[4] & blockers)
     row[IN_LOOKAHEAD.turn_ups_ever] = count(ever & blockers)
-    row[IN_LOOKAHEAD.no_turn_up] = blockers != 0 and ever & blockers == 0
+    row[IN_LOOKAHEAD.no_turn_up] = blockers != 0 and (ever & blockers) == 0
     row[IN_LOOKAHEAD.face_down_1] = _face_down_under(table, left[0] & blockers)
     row[IN_LOOKAHEAD.face_down_3] = _face_down_under(table, left[2] & blockers)
     row[IN_LOOKAHEAD.face_down_ever] = _face_down_under(table, ever & blockers)
@@ -112,7 +111,7 @@ def write_lookahead(table: Table, work: Workspace, row: Row) -> None:
     row[IN_LOOKAHEAD.unseen_up] = count(unseen & next_up(work.home[1]))
     row[IN_LOOKAHEAD.hopeful] = count(blockers & ~ever & children(unseen))
     row[IN_LOOKAHEAD.orphans] = count(blockers & ~ever & ~children(unseen | talon))
-    row[IN_LOOKAHEAD.want_space] = count((blockers | table.reachable) & ACES << table.ranks - 1)
+    row[IN_LOOKAHEAD.want_space] = count((blockers | table.reachable) & (ACES << (table.ranks - 1)))
 
 
 @kernel
@@ -122,14 +121,14 @@ def _write_looks(table: Table, work: Workspace, row: Row) -> None:
     first = 12
     for column in range(7):
         places = min(table.face_down[column] + 1, table.sizes[column])
-        unseen = ~places_of(table.piles[column], table.seen) & (1 << places) - 1
+        unseen = ~places_of(table.piles[column], table.seen) & all_below(places)
         above = highest(unseen) + 1
-        cover = ((above > 0) & (above < places)) << (table.piles[column, above] & 63) & ever
+        cover = bit_if((above > 0) & (above < places), table.piles[column, above]) & ever
         is_turning = (unseen != 0) & (above == places)  # by the move that is being tried out
         is_look = is_turning | (cover != 0)
         looks, covers = looks + is_look, covers | cover
-        stuck += (not is_look) * count(unseen)
-        first *= not is_turning
+        stuck += 0 if is_look else count(unseen)
+        first = 0 if is_turning else first
     waited = 0
     for turn in range(work.rounds):
         waited += not work.left[turn] & covers

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rush_env.engine import state
 from rush_env.engine.bits import in_game
 from rush_env.engine.deal import deal, determinize, index_cards, splitmix
-from rush_env.engine.instructions import holds_bytes, prefetch
+from rush_env.engine.instructions import holds_bytes, nonnegative, prefetch
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import find_moves, is_legal, write_mask
 from rush_env.engine.observe import write_observation
@@ -158,7 +158,9 @@ def first_refused(
             actions[game] = 0
         elif not (over_ok and illegal_ok):
             playing = tables[game].outcome == state.PLAYING
-            if not ((illegal_ok or is_legal(tables[game], action)) if playing else over_ok):
+            if not playing and not over_ok:
+                return game
+            if playing and not illegal_ok and not is_legal(tables[game], action):
                 return game
     return -1
 
@@ -183,7 +185,7 @@ def step_all(
 ) -> None:
     """Step games `start` to `stop`. One that is over is dealt anew, and its action ignored."""
     for index in range(start, stop):
-        game = index & 0xFFFFFFFF  # this shows the compiler that it is not negative
+        game = nonnegative(index)
         table, action, reward, illegal = tables[game], actions[game], 0, False
         if action == SKIP:
             continue

@@ -19,9 +19,9 @@ _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 def splitmix(seed: np.uint64) -> tuple[np.uint64, np.uint64]:
     """SplitMix64: the next seed, and its output."""
     seed = seed + _GAMMA
-    z = (seed ^ seed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return seed, z ^ z >> np.uint64(31)
+    z = (seed ^ (seed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return seed, z ^ (z >> np.uint64(31))
 
 
 @kernel
@@ -45,7 +45,8 @@ def shuffle(number: int, lowest_rank: int, ranks: int, deck: Deck) -> int:
     size = 0
     for index in range(52):
         deck[size] = deck[index]
-        size += lowest_rank <= rank_of(deck[size]) < ranks
+        if lowest_rank <= rank_of(deck[index]) < ranks:
+            size += 1
     return size
 
 
@@ -158,7 +159,11 @@ def _read_last_step(table: Table, obs: Observation) -> int:
     card = read_count(obs, AT.undo_card, scales.undo_card) - 1
     action = action_for(card, read_count(obs, AT.undo_way, scales.undo_way))
     step = pack(action, read_count(obs, AT.undo_source, scales.undo_source) - 1)
-    return step | int(obs[AT.undo_turned_up]) * TURNED_UP | int(obs[AT.undo_scored]) * FIRST_TIME_UP
+    if obs[AT.undo_turned_up] >= 1:
+        step |= TURNED_UP
+    if obs[AT.undo_scored] >= 1:
+        step |= FIRST_TIME_UP
+    return step
 
 
 @kernel

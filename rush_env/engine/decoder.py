@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rush_env.engine import state
+from rush_env.engine.bitsets import all_below, has
 from rush_env.engine.deal import determinize, read_count
 from rush_env.engine.instructions import copy_cells
 from rush_env.engine.jit import kernel
@@ -45,7 +46,7 @@ def _is_a_table(table: Table) -> bool:
     for suit in range(4):
         if table.foundations[suit] > table.ranks:
             return False
-        found |= (1 << table.foundations[suit]) - 1 << 13 * suit
+        found |= all_below(table.foundations[suit]) << (13 * suit)
     for pile in range(8):
         size, below = table.sizes[pile], table.face_down[pile]
         if below >= max(size, 1):
@@ -53,7 +54,7 @@ def _is_a_table(table: Table) -> bool:
         cards, face_down = cards + size, face_down + below
         for index in range(size):
             card = table.piles[pile, index]
-            if card < 0 or found >> card & 1 or rank_of(card) >= table.ranks:
+            if card < 0 or has(found, card) or rank_of(card) >= table.ranks:
                 return False
             found |= 1 << card
             if pile < TALON and index > below:
@@ -78,7 +79,7 @@ def _can_be_undone(table: Table) -> bool:
     if pile == FOUNDATION:
         moved = 1 if table.foundations[suit_of(card)] == rank_of(card) + 1 else 0
     else:
-        moved = table.sizes[pile] - table.index_of[card] if table.face_up >> card & 1 else 0
+        moved = table.sizes[pile] - table.index_of[card] if has(table.face_up, card) else 0
     if not moved or origin == pile:
         return False
     if origin < TALON:
@@ -199,7 +200,7 @@ def decoded(obs: ArrayLike, masks: ArrayLike | None) -> Decoded:
     tables, echo = np.empty(len(rows), state.TABLE_DTYPE), np.empty(OBSERVATION_SIZE, np.float32)
     fault, row = decode_all(rows, legal, _blank_tables(), np.zeros(1, np.uint16), echo, tables)
     if fault:
-        raise RushError(f"row {row}: " * (len(rows) > 1) + _FAULTS[fault])
+        raise RushError(f"row {row}: {_FAULTS[fault]}" if len(rows) > 1 else _FAULTS[fault])
     return Decoded(rows, legal, tables)
 
 

@@ -11,22 +11,22 @@ from numba.extending import intrinsic
 _INT64, _INT32, _BYTE = ir.IntType(64), ir.IntType(32), ir.IntType(8)
 _LANES, _FOUR_BYTES = ir.VectorType(_INT64, 4), ir.VectorType(_BYTE, 4)
 _FALSE = ir.IntType(1)(0)
-_instruction = cast(Callable[[Any], Callable[..., int]], intrinsic)  # its type inside a kernel
+instruction = cast(Callable[[Any], Callable[..., int]], intrinsic)  # its type inside a kernel
 
 
-@_instruction
+@instruction
 def count(typing_context: Any, bits: Any) -> Any:
     """How many bits are set."""
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(*args)
 
 
-@_instruction
+@instruction
 def lowest(typing_context: Any, bits: Any) -> Any:
     """The index of the lowest set bit."""
     return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(*args, _FALSE)
 
 
-@_instruction
+@instruction
 def highest(typing_context: Any, bits: Any) -> Any:
     """The index of the highest set bit, or -1."""
 
@@ -36,7 +36,17 @@ def highest(typing_context: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-@_instruction
+@instruction
+def nonnegative(typing_context: Any, index: Any) -> Any:
+    """An index that is known not to be negative. It saves Numba's test for one from the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.and_(args[0], _INT64(0xFFFFFFFF))
+
+    return types.int64(types.int64), generate
+
+
+@instruction
 def holds_bytes(typing_context: Any, array: Any) -> Any:
     """Whether an array is of uint8. It is known when compiling, so a test of it is free."""
     answer = array.dtype == types.uint8
@@ -54,19 +64,19 @@ def _call(builder: Any, name: str, overloaded_on: list[Any], *arguments: Any) ->
     builder.call(builder.module.declare_intrinsic(name, overloaded_on, kind), arguments)
 
 
-@_instruction
+@instruction
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start to fetch a cell of a contiguous array. It changes no result, and any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cell = _address(context, builder, array, *args)
-        # To read, into the second-level cache, as data.
-        _call(builder, "llvm.prefetch", [cell.type], cell, *map(_INT32, (0, 2, 1)))
+        to_read, second_level, as_data = _INT32(0), _INT32(2), _INT32(1)
+        _call(builder, "llvm.prefetch", [cell.type], cell, to_read, second_level, as_data)
 
     return types.void(array, types.int64), generate
 
 
-@_instruction
+@instruction
 def copy_cells(typing_context: Any, target: Any, at: Any, source: Any, start: Any, n: Any) -> Any:
     """`target[at : at + n] = source[start : start + n]`, for contiguous arrays of one type.
 
@@ -88,7 +98,7 @@ def _between_places_and_cards(size: int, to_cards: bool) -> Callable[..., int]:
     there. It takes four places at a time, and has no branch to mispredict.
     """
 
-    @_instruction
+    @instruction
     def move_bits(typing_context: Any, pile: Any, bits: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             moved = every = _LANES([0] * 4)

@@ -55,7 +55,8 @@ def _cache_folder(module: str) -> Path:
 
     Numba watches only a function's own file, so an edit to a callee would leave stale code.
     """
-    versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+    python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")  # Windows has no flags
+    versions = python, numba.__version__, llvmlite.__version__
     sources = [_source(name) for name in sorted(_closure(module, _closure(__name__, {_HOOKS})))]
     key = repr((versions, [os.environ.get(name) for name in _SETTINGS], sources))
     return CACHE / f"{module}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"

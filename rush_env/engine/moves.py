@@ -7,14 +7,24 @@ The talon is the waste and then the stock, in drawing order. Its seen cards alwa
     next           ^         ^        ^     ^       after a reset, counted from the start
 """
 
-from rush_env.engine.bits import CLUBS, DIAMONDS, HEARTS, SPADES, children_of_suits, space_fillers
-from rush_env.engine.instructions import cards_at, count, highest, lowest
+from rush_env.engine.bits import (
+    CLUBS,
+    DIAMONDS,
+    HEARTS,
+    ONE_SUIT,
+    SPADES,
+    children_of_suits,
+    space_fillers,
+)
+from rush_env.engine.bitsets import above_lowest, all_below, bit_if, has, members, without_lowest
+from rush_env.engine.instructions import cards_at, count, highest, lowest, nonnegative
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import FOUNDATION, PLAYING, TALON, Integers, Mask, Table
 from rush_env.rules import moves
 from rush_env.rules.cards import card_for, is_red, rank_of, suit_of
 from rush_env.rules.moves import DRAW, END, UNDO, action_for, card_of, way_of
 
+_EVERY_PLACE = -1
 _THIRDS = 0b001_001_001_001_001_001_001_001  # every third place of the talon
 
 
@@ -22,20 +32,20 @@ _THIRDS = 0b001_001_001_001_001_001_001_001  # every third place of the talon
 def talon_is_seen(table: Table) -> bool:
     """It is if its last card is."""
     size = table.sizes[TALON]
-    return bool(size == 0 or table.seen >> table.piles[TALON, size - 1] & 1)
+    return size == 0 or has(table.seen, table.piles[TALON, size - 1])
 
 
 @kernel
 def _seen_at(table: Table, places: int) -> int:
     """The seen cards at a set of places in the talon."""
-    places &= (1 << table.sizes[TALON]) - 1
+    places &= all_below(table.sizes[TALON])
     return int(cards_at(table.piles[TALON], places) & table.seen)
 
 
 @kernel
 def in_talon(table: Table, start: int, stop: int) -> int:
     """The seen cards between two places in the waste and stock."""
-    return _seen_at(table, (1 << stop) - (1 << min(start, stop)))
+    return _seen_at(table, all_below(stop) & ~all_below(start))
 
 
 @kernel
@@ -48,8 +58,10 @@ def next_waste(table: Table, waste: int) -> int:
 @kernel
 def _pass_from(table: Table, waste: int) -> int:
     """The places that top the waste from when it has this size until the stock is empty."""
-    drawn = (-1 if table.draw == 1 else _THIRDS) << (waste or table.draw) - 1
-    return int(drawn | 1 << table.sizes[TALON] >> 1)
+    first_top = (waste if waste else table.draw) - 1
+    in_step = (_EVERY_PLACE if table.draw == 1 else _THIRDS) << first_top
+    size = table.sizes[TALON]
+    return int(in_step | bit_if(size > 0, size - 1))
 
 
 @inlined
@@ -67,14 +79,14 @@ def reachable(table: Table) -> int:
 
 @kernel
 def _every_third(cards: Integers, places: int) -> int:
+    """The cards at the third, sixth, ... of a set of places."""
     found = 0
     while True:
-        places &= places - 1
-        places &= places - 1
+        places = without_lowest(without_lowest(places))
         if not places:
             return found
         found |= cards[lowest(places)]
-        places &= places - 1
+        places = without_lowest(places)
 
 
 @kernel
@@ -87,7 +99,7 @@ def reachable_in_places(cards: Integers, places: int, cursor: int) -> int:
     if not places:
         return 0
     found: int = _every_third(cards, places) | cards[highest(places)]
-    waste = places & (1 << cursor) - 1
+    waste = places & all_below(cursor)
     if count(waste) % 3:
         found |= _every_third(cards, places ^ waste) | cards[highest(waste)]
     return found
@@ -100,10 +112,10 @@ def reachable_after(table: Table, gaps: int) -> int:
     That is a set of places. Playing a card uncovers the one before it, and moves each later one
     forward by a place.
     """
-    later_gaps = gaps & gaps - 1
-    after_one, after_two = gaps ^ -gaps, later_gaps ^ -later_gaps
-    places = _THIRDS << 2 | _THIRDS & after_one | _THIRDS << 1 & after_two
-    return _seen_at(table, places | gaps >> 1)
+    after_one_gap, after_two_gaps = above_lowest(gaps), above_lowest(without_lowest(gaps))
+    in_step = (_THIRDS << 2) | (_THIRDS & after_one_gap) | ((_THIRDS << 1) & after_two_gaps)
+    uncovered = gaps >> 1
+    return _seen_at(table, in_step | uncovered)
 
 
 @inlined
@@ -135,14 +147,14 @@ def find_moves(table: Table) -> None:
     for column in range(7):
         size = table.sizes[column]
         if size:
-            tops |= 1 << table.piles[column, size - 1 & 31]
+            tops |= 1 << table.piles[column, nonnegative(size - 1)]
             on_table |= 1 << table.piles[column, 0]
         else:
             has_space = True
     for suit in range(4):
         next_rank = 1 << table.foundations[suit]
-        wanted |= (next_rank & 0x1FFF) << 13 * suit
-        foundation_tops |= (next_rank >> 1) << 13 * suit
+        wanted |= (next_rank & ONE_SUIT) << (13 * suit)
+        foundation_tops |= (next_rank >> 1) << (13 * suit)
     table.reachable = reachable(table)
     from_talon = 1 << table.piles[TALON, table.waste - 1] if table.waste else 0
     if table.stock_moves:
@@ -154,10 +166,16 @@ def find_moves(table: Table) -> None:
     table.legal[moves.TO_SPACE] = movable & space_fillers(table) & ~on_table if has_space else 0
 
 
+@inlined
+def movable_cards(table: Table) -> int:
+    """The cards that have a legal move."""
+    return int(table.legal[0] | table.legal[1] | table.legal[2] | table.legal[3])
+
+
 @kernel
 def is_legal(table: Table, action: int) -> bool:
     if action < DRAW:
-        return bool(table.legal[way_of(action)] >> card_of(action) & 1)
+        return has(table.legal[way_of(action)], card_of(action))
     if action == DRAW:
         return bool(table.sizes[TALON] > 0)
     return bool(action == END or table.undo_depth > 0)
@@ -173,12 +191,9 @@ def write_mask(table: Table, mask: Mask) -> None:
     mask[DRAW] = is_legal(table, DRAW)
     mask[UNDO] = is_legal(table, UNDO)
     ways = table.legal[0], table.legal[1], table.legal[2], table.legal[3]
-    cards = ways[0] | ways[1] | ways[2] | ways[3]
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+    for card in members(movable_cards(table)):
         for way in range(4):
-            mask[action_for(card, way)] = ways[way] >> card & 1
+            mask[action_for(card, way)] = has(ways[way], card)
 
 
 @kernel
@@ -271,5 +286,6 @@ def draw(table: Table) -> None:
     waste = next_waste(table, table.waste)
     for index in range(table.waste, waste):
         table.seen |= 1 << table.piles[TALON, index]
-    table.resets += waste == 0
+    if waste == 0:
+        table.resets += 1
     table.waste = waste

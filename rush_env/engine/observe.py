@@ -6,7 +6,8 @@ import numpy as np
 
 from rush_env.engine import step
 from rush_env.engine.bits import ALL_CARDS, at_home
-from rush_env.engine.instructions import copy_cells, holds_bytes, lowest
+from rush_env.engine.bitsets import has, members
+from rush_env.engine.instructions import copy_cells, holds_bytes, nonnegative
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import TALON, Observation, Table
 from rush_env.engine.step import reset_cost, score
@@ -58,12 +59,10 @@ def _set_wide(obs: Observation, which: int, amount: int, scale: int) -> None:
 
 @inlined
 def _set_small(obs: Observation, cell: int, count: int, scale: int) -> None:
-    # `& 31`, `& 63` and `& 7` in this file change no value: they show the compiler that an index
-    # is not negative.
     if holds_bytes(obs):
         obs[cell] = min(count, scale)
     else:
-        obs[cell] = _CELLS[scale - 1, count & 31]
+        obs[cell] = _CELLS[scale - 1, nonnegative(count)]
 
 
 @inlined
@@ -77,7 +76,7 @@ def _set_clock(obs: Observation, share: np.float32) -> None:
         obs[AT.clock] = int(share * 255 + 0.5)
         bits = np.int64(np.float32(share).view(np.int32))
         for byte in range(4):
-            obs[observation.CLOCK_BYTES + byte] = bits >> 8 * byte & 0xFF
+            obs[observation.CLOCK_BYTES + byte] = (bits >> (8 * byte)) & 0xFF
     else:
         obs[AT.clock] = share
 
@@ -91,7 +90,19 @@ def _copy_part(obs: Observation, at: int, parts: Any, part: int, width: int) -> 
 
 
 @inlined
-def _write_card(obs: Observation, card: int, head: int, tail: int) -> None:
+def _write_card(
+    obs: Observation,
+    card: int,
+    pile: int,
+    index: int,
+    face_down: bool,
+    cover: int,
+    face_down_below: int,
+    reachable: bool,
+) -> None:
+    """Write the row of a card in a pile. The stock counts as face down."""
+    head = (pile * 2 + face_down) * 24 + index  # its case in `_HEADS`
+    tail = (reachable * 7 + face_down_below) * 24 + cover  # and in `_TAILS`
     _copy_part(obs, card * CARD_WIDTH, _HEADS, head, CARD.cover)
     _copy_part(obs, card * CARD_WIDTH + CARD.cover, _TAILS, tail, CARD_WIDTH - CARD.cover)
 
@@ -101,14 +112,13 @@ def _write_talon(table: Table, obs: Observation) -> int:
     """Returns the cards written: the seen ones, which come first."""
     waste, seen, reachable, written = table.waste, table.seen, table.reachable, 0
     for index in range(table.sizes[TALON]):
-        card = table.piles[TALON, index] & 63
-        if not seen >> card & 1:
+        card = nonnegative(table.piles[TALON, index])
+        if not has(seen, card):
             break
         written |= 1 << card
-        ahead = index - waste
-        head = (2 * TALON + (ahead >= 0)) * 24 + index
-        cover = ~ahead if ahead < 0 else ahead
-        _write_card(obs, card, head, (reachable >> card & 1) * 7 * 24 + cover)
+        in_stock = index >= waste
+        cover = index - waste if in_stock else waste - 1 - index
+        _write_card(obs, card, TALON, index, in_stock, cover, 0, has(reachable, card))
     return written
 
 
@@ -116,26 +126,17 @@ def _write_talon(table: Table, obs: Observation) -> int:
 def _write_cards(table: Table, obs: Observation) -> None:
     """A loop for each kind of place: asking each card where it is would mispredict branches."""
     home = at_home(table)
-    cards = table.seen & ~(home | _write_talon(table, obs))
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        pile, index = table.pile_of[card] & 7, table.index_of[card] & 31
-        face_down, cover = table.face_down[pile], table.sizes[pile] - 1 - index & 31
-        head = (2 * pile + (index < face_down)) * 24 + index
-        _write_card(obs, card, head, min(index, face_down) * 24 + cover)
-    cards = ALL_CARDS & ~table.seen | home
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+    in_talon = _write_talon(table, obs)
+    for card in members(table.seen & ~(home | in_talon)):
+        pile, index = nonnegative(table.pile_of[card]), nonnegative(table.index_of[card])
+        face_down, cover = table.face_down[pile], nonnegative(table.sizes[pile] - 1 - index)
+        _write_card(obs, card, pile, index, index < face_down, cover, min(index, face_down), False)
+    for card in members((ALL_CARDS & ~table.seen) | home):
         for cell in range(CARD_WIDTH):
             obs[card * CARD_WIDTH + cell] = 0
-    cards = table.scored & table.seen  # every card on a foundation is among them
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+    for card in members(table.scored & table.seen):  # every card on a foundation is among them
         obs[card * CARD_WIDTH + CARD.seen] = obs[card * CARD_WIDTH + CARD.scored] = 1
-        obs[card * CARD_WIDTH + CARD.foundation] = home >> card & 1
+        obs[card * CARD_WIDTH + CARD.foundation] = has(home, card)
 
 
 @kernel

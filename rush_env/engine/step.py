@@ -9,11 +9,13 @@ The origin is the pile that a card came from, or for a draw the size of the wast
 """
 
 from rush_env.engine import moves, state
+from rush_env.engine.bitsets import has
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import FOUNDATION, PART, PLAYING, TALON, History, Table
 from rush_env.rules.cards import rank_of
 from rush_env.rules.moves import DRAW, END, UNDO, card_of
 
+_ACTION_BITS, _ORIGIN_BITS = 0xFF, 0x1F
 TURNED_UP = 1 << 13
 FIRST_TIME_UP = 1 << 14
 RESET = 1 << 15
@@ -25,17 +27,17 @@ SIMULATED = -1  # in place of a real duration: the step takes what the rules say
 
 @inlined
 def pack(action: int, origin: int) -> int:
-    return action | origin << 8
+    return action | (origin << 8)
 
 
 @inlined
 def action_of(step: int) -> int:
-    return step & 0xFF
+    return step & _ACTION_BITS
 
 
 @inlined
 def origin_of(step: int) -> int:
-    return step >> 8 & 0x1F
+    return (step >> 8) & _ORIGIN_BITS
 
 
 @kernel
@@ -52,7 +54,7 @@ def push(table: Table, history: History, step: int) -> None:
 @kernel
 def pop(table: Table, history: History) -> int:
     step: int = table.last_step
-    table.history_head = (table.history_head or len(history)) - 1
+    table.history_head = table.history_head - 1 if table.history_head else len(history) - 1
     table.undo_depth -= 1
     table.last_step = history[table.history_head] if table.undo_depth else 0
     return step
@@ -88,7 +90,7 @@ def step_points(table: Table, step: int) -> tuple[int, int, int, int]:
     action, origin = action_of(step), origin_of(step)
     if action == DRAW:
         return 0, 0, 0, -reset_cost(table, table.resets) if step & RESET else 0
-    first_time_up, turns_up = step & FIRST_TIME_UP != 0, step & TURNED_UP != 0
+    first_time_up, turns_up = (step & FIRST_TIME_UP) != 0, (step & TURNED_UP) != 0
     rank = rank_of(card_of(action))
     return move_points(rank, first_time_up, turns_up, origin == TALON, origin == FOUNDATION)
 
@@ -98,7 +100,7 @@ def split_score(table: Table, total: int) -> None:
     """Set the parts of a total to what `book` adds up on the way from a deal to this table."""
     foundations, turn_ups = 0, 21
     for card in range(52):
-        if table.scored >> card & 1 and rank_of(card) >= table.aces_up:
+        if has(table.scored, card) and rank_of(card) >= table.aces_up:
             foundations += foundation_points(rank_of(card))
     for column in range(7):
         turn_ups -= table.face_down[column]
@@ -159,7 +161,7 @@ def apply(table: Table, action: int) -> int:
         moves.transfer(table, card, target)
         if moves.turn_up(table, source):
             step |= TURNED_UP
-        if target == FOUNDATION and not table.scored >> card & 1:
+        if target == FOUNDATION and not has(table.scored, card):
             table.scored |= 1 << card
             step |= FIRST_TIME_UP
     book(table, step, 1)
@@ -172,7 +174,8 @@ def revert(table: Table, step: int) -> None:
     book(table, step, -1)
     action, origin = action_of(step), origin_of(step)
     if action == DRAW:
-        table.resets -= (step & RESET) != 0
+        if step & RESET:
+            table.resets -= 1
         table.waste = origin
         return
     if step & TURNED_UP:
@@ -205,8 +208,10 @@ def _outcome(table: Table, ended: bool) -> int:
 
 @kernel
 def _plain_step(table: Table, history: History, action: int, legal: bool, ms: int) -> None:
-    if ms == SIMULATED:
-        ms = 0 if action == END else table.move_ms if legal and action < DRAW else table.tap_ms
+    if ms == SIMULATED and action == END:
+        ms = 0
+    elif ms == SIMULATED:
+        ms = table.move_ms if legal and action < DRAW else table.tap_ms
     table.steps += 1
     table.misclicks += not legal
     before, in_time = score(table), _spend(table, ms)
@@ -220,9 +225,10 @@ def _plain_step(table: Table, history: History, action: int, legal: bool, ms: in
     if table.outcome == state.CLEARED or table.outcome == state.ENDED:
         pay_time_bonus(table)
     table.tried, table.tried_points = action, score(table) - before
-    table.tried_effect = (
-        state.HAPPENED if happens else state.MISCLICKED if in_time else state.TOO_LATE
-    )
+    if not in_time:
+        table.tried_effect = state.TOO_LATE
+    else:
+        table.tried_effect = state.HAPPENED if legal else state.MISCLICKED
 
 
 @kernel

@@ -29,7 +29,8 @@ class Mode:
     @property
     def dealt_cards(self) -> list[int]:
         """The cards that a deal of this mode holds."""
-        return [card for card in range(52) if self.aces_up <= rank_of(card) < self.ranks]
+        lowest = 1 if self.aces_up else 0
+        return [card for card in range(52) if lowest <= rank_of(card) < self.ranks]
 
 
 _ROWS = (

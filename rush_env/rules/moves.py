@@ -38,7 +38,9 @@ def action_number(action: SupportsIndex, count: int = NUM_ACTIONS) -> int:
 
 
 def _card_moves(card: int) -> list[str]:
-    targets = [NAMES[parent] for parent in parents(card)] or ["parent1", "parent2"]
+    targets = [NAMES[parent] for parent in parents(card)]
+    if not targets:  # a king's two actions are never legal, but have a name
+        targets = ["parent1", "parent2"]
     return [f"{NAMES[card]}-{target}" for target in ("up", *targets, "space")]
 
 
@@ -47,13 +49,15 @@ _NUMBERS = {text.lower(): number for number, text in enumerate(_TEXTS)}
 
 
 def _parse(text: str) -> int:
-    words = [
-        word
-        if (word.isascii() and len(word) > 3) or word == "up" or word == "end"
-        else NAMES[card_index(word)].lower()
-        for word in re.split(r"[-\s]+", text.strip().lower())
-    ]
-    return _NUMBERS["-".join(words)]
+    words = re.split(r"[-\s]+", text.strip().lower())
+    return _NUMBERS["-".join(map(_spelled, words))]
+
+
+def _spelled(word: str) -> str:
+    """A word of a move as `_NUMBERS` has it. A card has several spellings."""
+    if word in ("up", "space", "parent1", "parent2", "draw", "undo", "end"):
+        return word
+    return NAMES[card_index(word)].lower()
 
 
 class Move(int):

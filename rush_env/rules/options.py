@@ -21,6 +21,7 @@ CLASSIC = MappingProxyType(
 UNTIMED_MAX_STEPS = 2000
 MAX_SLOTS = 32
 RETURN_SLOTS = 4  # the most that going back takes
+_MOVE_SLOTS = 8  # by default
 _LARGEST = 10**9
 
 
@@ -61,7 +62,19 @@ class View:
 
 
 VIEW_OPTIONS = tuple(field.name for field in dataclasses.fields(View))
-_AIDS = tuple(name for name in VIEW_OPTIONS if name != "obs_dtype")
+AIDS = tuple(name for name in VIEW_OPTIONS if name != "obs_dtype")  # those of the assisted game
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The `options` that are rules, and those that say how the game is shown."""
+    rules = {name: value for name, value in options.items() if name not in VIEW_OPTIONS}
+    view = {name: value for name, value in options.items() if name in VIEW_OPTIONS}
+    return rules, view
+
+
+def fewest_slots(go_back: bool) -> int:
+    """Room for two moves, and with `go_back` for every way back."""
+    return 2 + RETURN_SLOTS if go_back else 2
 
 
 @dataclass(frozen=True)
@@ -72,18 +85,16 @@ class Options(View, Rules):
     def of(cls, mode: str = "draw3", **options: Any) -> Self:
         """The defaults of `mode`, changed by the `options`, which are checked."""
         row = get_mode(mode)
-        values: dict[str, Any]
-        values = {"free_resets": row.free_resets, "reset_penalty": row.reset_penalty}
-        values |= checked_options(options)
-        if values.get("assisted"):
-            values["slots"] = _slots(values)
-        elif given := [name for name in _AIDS if values.get(name)]:
-            raise RushError(f"{given[0]} is an option of the assisted game: add assisted=True")
-        return cls(mode, **values)
+        of_mode: dict[str, Any]
+        of_mode = {"free_resets": row.free_resets, "reset_penalty": row.reset_penalty}
+        rules, view = split_options(checked_options(options))
+        return cls(mode, **of_mode | rules, **_whole_view(view))
 
     def as_dict(self) -> dict[str, Any]:
         """The options but the mode, as keywords for `Game` or `gym.make`."""
-        left_out = ["mode", *(() if self.assisted else _AIDS)]
+        left_out = ["mode"]
+        if not self.assisted:
+            left_out.extend(AIDS)
         if self.obs_dtype == "float32":
             left_out.append("obs_dtype")
         return {name: getattr(self, name) for name in _FIELDS if name not in left_out}
@@ -99,7 +110,7 @@ class Options(View, Rules):
         """The options of the ordinary game that runs underneath."""
         if not self.assisted and self.obs_dtype == "float32":
             return self
-        rules = {name: value for name, value in self.as_dict().items() if name not in VIEW_OPTIONS}
+        rules, _ = split_options(self.as_dict())
         return self.of(self.mode, **rules | {"stock_moves": self.stock_moves or self.assisted})
 
 
@@ -133,10 +144,16 @@ def _check_name(name: Any) -> None:
         raise UnknownOptionError(f"{choices} (got an unexpected keyword argument {name!r})")
 
 
-def _slots(values: Mapping[str, Any]) -> int:
-    for_returns = RETURN_SLOTS if values.get("go_back") else 0
-    slots = values.get("slots", 8 + for_returns)
-    return whole_number("slots", slots, least=2 + for_returns, most=MAX_SLOTS)
+def _whole_view(view: dict[str, Any]) -> dict[str, Any]:
+    """Check the options of a view together, and fill in the number of slots."""
+    if not view.get("assisted"):
+        for name in AIDS:
+            if view.get(name):
+                raise RushError(f"{name} is an option of the assisted game: add assisted=True")
+        return view
+    go_back = view.get("go_back", False)
+    slots = view.get("slots", _MOVE_SLOTS + RETURN_SLOTS if go_back else _MOVE_SLOTS)
+    return view | {"slots": whole_number("slots", slots, fewest_slots(go_back), MAX_SLOTS)}
 
 
 def milliseconds(seconds: float) -> int:

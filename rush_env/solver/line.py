@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.engine.bits import ALL_CARDS
 from rush_env.engine.instructions import lowest
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import draws_before, find_moves, is_legal, parent
@@ -68,7 +69,7 @@ def _read_win(search: Search, start: Position, moves: MoveList) -> None:
     for frame in search.frames[: search.progress[0].depth + 1]:
         at = position_of(frame)
         append(moves, frame.move)
-        eager = layout.cards * is_final(at, frame.move)
+        eager = layout.cards if is_final(at, frame.move) else 0
         _append_forced(layout, after(layout, at, frame.move), eager, moves)
 
 
@@ -87,7 +88,7 @@ def _shorten(layout: Layout, start: Position, moves: MoveList) -> None:
     """Drop a card's detour, by a foundation or by a column, wherever the win can do without."""
     for second in range(2, moves[0] + 1):
         back, first = moves[second], second - 1
-        while first and moves[first] != back ^ UP:
+        while first and moves[first] != (back ^ UP):
             first -= 1
         if not first or back == _DROPPED:
             continue
@@ -116,16 +117,13 @@ def _play(table: Table, action: int, actions: MoveList) -> bool:
 @kernel
 def _onto_parent(table: Table, card: int, actions: MoveList) -> bool:
     """Of two parents, take the one that is further from going up."""
-    ways = TO_FIRST_PARENT, TO_SECOND_PARENT
-    suits = (
-        suit_of(parent(card - rank_of(card), ways[0])),
-        suit_of(parent(card - rank_of(card), ways[1])),
-    )
-    if table.foundations[suits[0]] > table.foundations[suits[1]]:
-        ways = TO_SECOND_PARENT, TO_FIRST_PARENT
-    return _play(table, action_for(card, ways[0]), actions) or _play(
-        table, action_for(card, ways[1]), actions
-    )
+    ace = card - rank_of(card)  # its parents have the same suits, and it always has some
+    first_height = table.foundations[suit_of(parent(ace, TO_FIRST_PARENT))]
+    second_height = table.foundations[suit_of(parent(ace, TO_SECOND_PARENT))]
+    better, other = action_for(card, TO_FIRST_PARENT), action_for(card, TO_SECOND_PARENT)
+    if first_height > second_height:
+        better, other = other, better
+    return _play(table, better, actions) or _play(table, other, actions)
 
 
 @kernel
@@ -153,7 +151,7 @@ def _play_move(table: Table, move: int, actions: MoveList) -> None:
 def play_moves(table: Table, moves: MoveList, actions: MoveList) -> None:
     """Play the solver's moves, clock aside, and write the plain actions that they take."""
     actions[0] = 0
-    table.stock_moves, table.seen = True, -1
+    table.stock_moves, table.seen = True, ALL_CARDS
     find_moves(table)
     for move in moves[1 : moves[0] + 1]:
         if move != _DROPPED:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.engine.bitsets import all_below, has, members
 from rush_env.engine.deal import deal, splitmix
 from rush_env.engine.instructions import count, lowest
 from rush_env.engine.jit import inlined, kernel
@@ -24,7 +25,7 @@ from rush_env.solver.position import (
     Position,
     after,
     bit_of,
-    either,
+    children,
     empty_columns,
     movable_up,
     parents,
@@ -33,6 +34,7 @@ from rush_env.solver.position import (
     rank_at,
     read_table,
     successors,
+    talon_place,
     twins,
     with_open_parent,
 )
@@ -40,6 +42,7 @@ from rush_env.solver.pruning import forced, worth_trying
 
 Floats: TypeAlias = NDArray[np.float64]
 
+_BLOCKER, _TALON_CARD, _LAST_OF_COLUMN, _MOVED_BEFORE = range(4)  # each goes up, or to a column
 _KINDS, _FEATURES, _VALUES = 8, 10, 16
 WEIGHTS = _KINDS * _FEATURES * _VALUES
 _TAKE_BACKS = 4  # in a game; with no limit a card could go up and down for ever
@@ -64,7 +67,7 @@ def play_deals(
     """
     memory = _Memory(new_tables(Options.of(mode))[0], np.zeros(1, LAYOUT), np.zeros(64, _CHOICE))
     scores = np.zeros((len(numbers), games), np.int64)
-    found = np.zeros((*scores.shape, WEIGHTS * gradients))
+    found = np.zeros((*scores.shape, WEIGHTS if gradients else 0))
     _play_deals(memory, np.array(numbers, np.int64), weights.reshape(WEIGHTS), scores, found)
     return scores, found
 
@@ -99,13 +102,15 @@ def _play(memory: _Memory, at: Position, weights: Floats, state: Any, gradient: 
             state, chance = splitmix(state)
             move = _choose(memory.choices, size, weights, chance >> np.uint64(40), gradient)
         card = 1 << bit_of(move)
-        from_talon, from_home = at.talon & card != 0, at.home & card != 0
+        from_talon, from_home = (at.talon & card) != 0, (at.home & card) != 0
         if from_talon:
             wanted, taps, is_reset = _draws_to(table, layout, at, waste, move)
-            waste, resets, ms_left = wanted - 1, resets + is_reset, ms_left - taps * table.tap_ms
-            points -= reset_cost(table, resets) * is_reset
-        first_time_up = move & UP != 0 and not scored & card
-        turns_up = at.locked & ~layout.bottoms & card != 0
+            waste, ms_left = wanted - 1, ms_left - taps * table.tap_ms
+            if is_reset:
+                resets += 1
+                points -= reset_cost(table, resets)
+        first_time_up = (move & UP) != 0 and not scored & card
+        turns_up = (at.locked & ~layout.bottoms & card) != 0
         parts = move_points(rank_at(bit_of(move)), first_time_up, turns_up, from_talon, from_home)
         points += parts[0] + parts[1] + parts[2] + parts[3]
         at, take_backs = after(layout, at, move), take_backs + from_home
@@ -119,7 +124,7 @@ def _draws_to(
 ) -> tuple[int, int, bool]:
     """For a talon card: the size of the waste that it tops, the taps until then, and any reset."""
     places = at.key & TALON_PLACES
-    wanted = count(places & -layout.leaving[bit_of(move)] - 1) + 1
+    wanted = count(places & all_below(talon_place(layout, bit_of(move)))) + 1
     taps, is_reset = taps_to(table.draw, count(places), waste, wanted)
     return wanted, taps, is_reset
 
@@ -127,12 +132,15 @@ def _draws_to(
 @kernel
 def _list_choices(memory: _Memory, at: Position, waste: int, may_take_back: bool) -> int:
     ups, places = worth_trying(memory.layout[0], at)
-    cards, size = ups | places & ~(0 if may_take_back else at.home), 0
-    while cards:
-        memory.choices[size].move = lowest(cards) | UP * (ups >> lowest(cards) & 1)
-        cards, size = cards & cards - 1, size + 1
-    for index in range(size if size > 1 else 0):
-        _describe(memory.tables[0], memory.layout[0], at, waste, memory.choices[index])
+    if not may_take_back:
+        places &= ~at.home
+    size = 0
+    for bit in members(ups | places):
+        memory.choices[size].move = bit | UP if has(ups, bit) else bit
+        size += 1
+    if size > 1:
+        for index in range(size):
+            _describe(memory.tables[0], memory.layout[0], at, waste, memory.choices[index])
     return size
 
 
@@ -146,21 +154,21 @@ def _describe(table: Table, layout: Layout, at: Position, waste: int, choice: An
         then = Position(
             then.face_up ^ hidden, at.locked ^ card, then.home, at.talon, at.reach, at.key
         )
-        source, cost = 0, layout.depth[bit]
+        source, cost = _BLOCKER, layout.depth[bit]
     elif card & at.talon:
         _, taps, is_reset = _draws_to(table, layout, at, waste, choice.move)
-        source, cost = 1, 8 * is_reset + min(taps * table.draw // 3, 7)
-    else:  # the last card of a column, or one that has moved before
-        source, cost = 2 + (not card & at.locked), 0
+        source, cost = _TALON_CARD, (8 if is_reset else 0) + min(taps * table.draw // 3, 7)
+    else:
+        source, cost = _LAST_OF_COLUMN if card & at.locked else _MOVED_BEFORE, 0
     room, next_up = placeable(layout, then), playable(then.home)
-    children, stuck = either(card) >> 4, then.locked & ~with_open_parent(then)
+    guests, stuck = children(card), then.locked & ~with_open_parent(then)
     values = (  # each below _VALUES; most pack two small counts
         rank_at(bit),
         cost,  # the cards under it, or the draws to it
         _where(at, twins(card)) * 3 + min(empty_columns(at), 2),
-        _where(at, successors(card)) * 3 + count(children & at.home),
-        count(children & at.locked) * 3 + count(children & then.reach),
-        count(children & (at.face_up & ~at.locked | at.home)) * 3 + count(children & at.talon),
+        _where(at, successors(card)) * 3 + count(guests & at.home),
+        count(guests & at.locked) * 3 + count(guests & then.reach),
+        count(guests & ((at.face_up & ~at.locked) | at.home)) * 3 + count(guests & at.talon),
         # What could move next: from the columns, and from the talon.
         min(count(then.locked & (room | movable_up(layout, then))), 3) * 4
         + min(count(then.reach & room & parents(stuck)), 3),
@@ -170,7 +178,7 @@ def _describe(table: Table, layout: Layout, at: Position, waste: int, choice: An
         + min(count(at.reach & ~then.reach & ~card & (room | next_up)), 3),
         min(count(layout.fillers & at.locked), 3) * 4 + min(count(layout.fillers & then.reach), 3),
     )
-    kind = 2 * source + (choice.move & UP != 0)
+    kind = 2 * source + ((choice.move & UP) != 0)
     for feature in range(_FEATURES):
         choice.cells[feature] = (kind * _FEATURES + feature) * _VALUES + values[feature]
 
@@ -178,8 +186,11 @@ def _describe(table: Table, layout: Layout, at: Position, waste: int, choice: An
 @inlined
 def _where(at: Position, card: int) -> int:
     """0 face down or absent, 1 in the talon, 2 locked, 3 free, 4 home."""
-    in_play = 3 * (card & at.face_up != 0) - (card & at.locked != 0)
-    return (card & at.talon != 0) + in_play + 4 * (card & at.home != 0)
+    if card & at.face_up:
+        return 2 if card & at.locked else 3
+    if card & at.home:
+        return 4
+    return 1 if card & at.talon else 0
 
 
 @kernel
@@ -200,7 +211,8 @@ def _choose(choices: Any, size: int, weights: Floats, chance: Any, gradient: Flo
     while left >= 0:
         chosen += 1
         left -= choices[chosen].share
-    for index in range(size if len(gradient) else 0):
-        for cell in choices[index].cells:
-            gradient[cell] += (index == chosen) - choices[index].share / total
+    if len(gradient):
+        for index in range(size):
+            for cell in choices[index].cells:
+                gradient[cell] += (index == chosen) - choices[index].share / total
     return int(choices[chosen].move)

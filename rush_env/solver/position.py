@@ -11,7 +11,7 @@ A set of cards is a number with a bit for each, in an order that makes their rel
 
 Each rank has four bits. Twins (same rank and colour) are neighbours, and the colours trade places
 from rank to rank, so a card's two parents are the pair four bits up. The engine has another order,
-in `engine/cardsets.py`.
+in `engine/bits.py`.
 
 A position's key is one number. Its low 24 bits say which of the talon's first places still hold
 their card. The rest is a number with eleven digits, each in a base of its own:
@@ -29,6 +29,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from rush_env.engine.bitsets import all_below, bit_if, has, members
 from rush_env.engine.instructions import count, highest, lowest
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import reachable_in_places
@@ -36,15 +37,17 @@ from rush_env.engine.state import TALON, Table
 from rush_env.rules.cards import card_for, is_red, rank_of
 
 EVEN = 0x5555555555555  # the first of each pair of twins
-ACE_BITS = 0xF
+ACE_BITS, _ACES_AND_TWOS = 0xF, 0xFF
 _LOW_PAIRS, _HIGH_PAIRS = 0x3333333333333, 0xCCCCCCCCCCCCC
 
-BIT_OF = np.array(
-    [
-        4 * (rank_of(card)) + 2 * (is_red(card) ^ rank_of(card) % 2) + (card >= 26)
-        for card in range(52)
-    ]
-)
+
+def _bit_for(card: int) -> int:
+    is_high_pair = is_red(card) != (rank_of(card) % 2 == 1)
+    is_second_twin = card >= 26
+    return 4 * rank_of(card) + 2 * is_high_pair + is_second_twin
+
+
+BIT_OF = np.array([_bit_for(card) for card in range(52)])
 CARD_OF = np.argsort(BIT_OF)
 
 
@@ -56,17 +59,15 @@ def rank_at(bit: int) -> int:
 @kernel
 def from_engine(cards: int) -> int:
     """One of the engine's sets, whose bits are card indices."""
-    cards &= (1 << 52) - 1
     converted = 0
-    while cards:
-        converted |= 1 << BIT_OF[lowest(cards)]
-        cards &= cards - 1
+    for card in members(cards & all_below(52)):
+        converted |= 1 << BIT_OF[card]
     return converted
 
 
 @inlined
 def twins(cards: int) -> int:
-    return (cards & EVEN) << 1 | (cards >> 1) & EVEN
+    return ((cards & EVEN) << 1) | ((cards >> 1) & EVEN)
 
 
 @inlined
@@ -87,14 +88,20 @@ def parents(cards: int) -> int:
 
 
 @inlined
+def children(cards: int) -> int:
+    """The cards that fit on any of these."""
+    return either(cards) >> 4
+
+
+@inlined
 def successors(cards: int) -> int:
     """The next card of each card's suit."""
-    return (cards & _LOW_PAIRS) << 6 | (cards & _HIGH_PAIRS) << 2
+    return ((cards & _LOW_PAIRS) << 6) | ((cards & _HIGH_PAIRS) << 2)
 
 
 @inlined
 def predecessors(cards: int) -> int:
-    return (cards & _HIGH_PAIRS) >> 6 | (cards & _LOW_PAIRS) >> 2
+    return ((cards & _HIGH_PAIRS) >> 6) | ((cards & _LOW_PAIRS) >> 2)
 
 
 @inlined
@@ -111,8 +118,9 @@ def safe(home: int) -> int:
     `is_safe`, which ignores the twin's suit, this lets a card go up before its children.
     """
     placed = both(successors(home) | ACE_BITS)
-    children = placed << 4 | ACE_BITS
-    return children & (placed << 8 | 0xFF)
+    children_placed = (placed << 4) | ACE_BITS
+    grandchildren_placed = (placed << 8) | _ACES_AND_TWOS
+    return children_placed & grandchildren_placed
 
 
 # A move is a card's bit, plus UP if it goes to its foundation and not to a column.
@@ -158,7 +166,13 @@ def position_of(record: Any) -> Position:
 @inlined
 def bit_of(move: int) -> int:
     """The bit of the card that a move plays."""
-    return move & UP - 1
+    return move & (UP - 1)
+
+
+@inlined
+def talon_place(layout: Layout, bit: int) -> int:
+    """The place in the talon that a card was dealt to."""
+    return lowest(layout.leaving[bit])  # that is minus the place's bit in the key
 
 
 @inlined
@@ -175,8 +189,8 @@ def last_in_talon(layout: Layout, key: int) -> int:
 @kernel
 def read_table(table: Table, layout: Layout) -> Position:
     """Fill in `layout` for the table, and return its position."""
-    layout.cards = (1 << 4 * table.ranks) - 1
-    layout.fillers = layout.cards if table.any_card else ACE_BITS << 4 * (table.ranks - 1)
+    layout.cards = all_below(4 * table.ranks)
+    layout.fillers = layout.cards if table.any_card else ACE_BITS << (4 * (table.ranks - 1))
     layout.draws_one, layout.any_card, layout.bottoms = table.draw == 1, table.any_card, 0
     face_up = locked = home = talon = 0
     for place in range(table.sizes[TALON] - 1, -1, -1):
@@ -184,11 +198,12 @@ def read_table(table: Table, layout: Layout) -> Position:
         layout.talon[place], layout.leaving[bit] = 1 << bit, -(1 << place)
         layout.later[place] = talon
         talon |= 1 << bit
-    key, unit = (1 << table.sizes[TALON]) - 1, TALON_PLACES + 1
+    key, unit = all_below(table.sizes[TALON]), TALON_PLACES + 1
     for suit in range(4):
         for rank in range(13):
-            layout.arriving[BIT_OF[card_for(suit, rank)]] = unit
-            home |= (rank < table.foundations[suit]) << BIT_OF[card_for(suit, rank)]
+            bit = BIT_OF[card_for(suit, rank)]
+            layout.arriving[bit] = unit
+            home |= bit_if(rank < table.foundations[suit], bit)
         key += unit * table.foundations[suit]
         unit *= 14
     for column in range(7):
@@ -197,28 +212,36 @@ def read_table(table: Table, layout: Layout) -> Position:
             bit = BIT_OF[table.piles[column, index]]
             layout.under[bit], layout.depth[bit], layout.leaving[bit] = under, index, unit
             under = 1 << bit
-            layout.bottoms |= under if index == 0 else 0
-            face_up |= under if index >= face_down else 0
-            locked |= under if index == face_down else 0
+            layout.bottoms |= bit_if(index == 0, bit)
+            face_up |= bit_if(index >= face_down, bit)
+            locked |= bit_if(index == face_down, bit)
         unit *= face_down + 2
     locked &= ~(layout.bottoms & layout.fillers)
     reach = talon if layout.draws_one else reach_from(layout, key, table.waste)
     return Position(face_up, locked, home, talon, reach, key)
 
 
+@inlined
+def with_room(hosts: int, guests: int) -> int:
+    """The cards that have more parents among `hosts` than `guests` need of them."""
+    one_parent, two_parents = children(hosts), both(hosts) >> 4
+    return (one_parent & ~either(guests)) | (two_parents & ~both(guests))
+
+
 @kernel
 def with_open_parent(at: Position) -> int:
     """The cards that have a face-up parent with nothing on it."""
-    free = at.face_up & ~at.locked
-    return either(at.face_up) >> 4 & ~either(free) | both(at.face_up) >> 4 & ~both(free)
+    return with_room(at.face_up, at.face_up & ~at.locked)
 
 
 @kernel
 def empty_columns(at: Position) -> int:
     """How many columns are empty, once every free card that can lies on a parent."""
     free = at.face_up & ~at.locked
-    one, two = either(free) & ~(either(at.face_up) >> 4), both(free) & ~(both(at.face_up) >> 4)
-    return 7 - count(at.locked) - count(one & EVEN | two & ~EVEN)
+    # Of each pair of twins, a first and a second free card that find no parent take a column.
+    first = either(free) & ~children(at.face_up)
+    second = both(free) & ~(both(at.face_up) >> 4)
+    return 7 - count(at.locked) - count((first & EVEN) | (second & ~EVEN))
 
 
 @kernel
@@ -233,7 +256,7 @@ def movable_up(layout: Layout, at: Position) -> int:
     cards = at.face_up & playable(at.home)
     if layout.any_card and empty_columns(at):
         return cards
-    return cards & (with_open_parent(at) << 4 | ACE_BITS)
+    return cards & ((with_open_parent(at) << 4) | ACE_BITS)
 
 
 @kernel
@@ -244,33 +267,34 @@ def foundation_tops(at: Position) -> int:
 @kernel
 def is_final(at: Position, move: int) -> bool:
     """Whether a move cannot be taken back."""
-    return bool((at.locked | at.talon) >> bit_of(move) & 1)
+    return has(at.locked | at.talon, bit_of(move))
 
 
 @kernel
 def is_open(layout: Layout, at: Position, move: int) -> bool:
     """Whether a move can be played."""
     if move & UP:
-        cards = movable_up(layout, at) | at.reach & playable(at.home)
+        cards = movable_up(layout, at) | (at.reach & playable(at.home))
     else:
         cards = placeable(layout, at) & (at.locked | at.reach | foundation_tops(at))
-    return bool(cards >> bit_of(move) & 1)
+    return has(cards, bit_of(move))
 
 
 @kernel
 def after(layout: Layout, at: Position, move: int) -> Position:
+    """The position after a move that can be played."""
     face_up, locked, home, talon, reach, key = at
     bit = bit_of(move)
     card = 1 << bit
     if card & locked:
         turned = layout.under[bit]
         face_up |= turned
-        locked ^= card | turned & ~(layout.bottoms & layout.fillers)
+        locked ^= card | (turned & ~(layout.bottoms & layout.fillers))
         key += layout.leaving[bit]
     elif card & talon:
         talon ^= card
         key += layout.leaving[bit]
-        reach = talon if layout.draws_one else reach_from(layout, key, lowest(layout.leaving[bit]))
+        reach = talon if layout.draws_one else reach_from(layout, key, talon_place(layout, bit))
     elif card & home:
         home ^= card
         key -= layout.arriving[bit]

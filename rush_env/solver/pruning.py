@@ -5,6 +5,7 @@ The arguments are in docs/solver.md.
 
 from typing import NamedTuple
 
+from rush_env.engine.bitsets import members, only_lowest, without_lowest
 from rush_env.engine.instructions import count, highest, lowest
 from rush_env.engine.jit import kernel
 from rush_env.solver.position import (
@@ -15,8 +16,6 @@ from rush_env.solver.position import (
     Position,
     after,
     bit_of,
-    both,
-    either,
     empty_columns,
     foundation_tops,
     last_in_talon,
@@ -29,8 +28,10 @@ from rush_env.solver.position import (
     reach_from,
     safe,
     successors,
+    talon_place,
     twins,
     with_open_parent,
+    with_room,
 )
 
 
@@ -43,7 +44,7 @@ def forced(layout: Layout, at: Position, eager: int) -> int:
     the next pass reaches all that this one does.
     """
     harmless = safe(at.home)
-    cards = movable_up(layout, at) & (harmless | eager & ~at.locked)
+    cards = movable_up(layout, at) & (harmless | (eager & ~at.locked))
     if cards:
         return cards
     cards = at.reach & harmless & playable(at.home)
@@ -69,7 +70,7 @@ def wanted_in_columns(layout: Layout, at: Position, pool: int) -> int:
 
     Any other can wait: it is still there when it is wanted.
     """
-    stuck = (at.locked | at.reach & ~pool) & ~with_open_parent(at)
+    stuck = (at.locked | (at.reach & ~pool)) & ~with_open_parent(at)
     covered = at.face_up & playable(at.home) & ~movable_up(layout, at)
     wanted, more = 0, (parents(stuck) | twins(covered)) & pool
     while more:
@@ -92,15 +93,14 @@ def wanted_up(at: Position) -> int:
 def _freed_by(layout: Layout, at: Position, played: int) -> int:
     """The talon cards that draws could reach after any of `played`, in any order, or fewer."""
     places = 0
-    while played:
-        places |= -layout.leaving[lowest(played)]
-        played &= played - 1
-    first, rest = places & -places, places & places - 1
+    for bit in members(played):
+        places |= 1 << talon_place(layout, bit)
+    first, rest = only_lowest(places), without_lowest(places)
     cards = reach_from(layout, at.key, 0) | reach_from(layout, at.key ^ first, lowest(first))
-    if rest:
+    if rest:  # two gaps can bring any later card into step
         cards |= layout.later[lowest(rest)]
-    for place in (first, rest & -rest):
-        earlier = at.key & place - 1 & TALON_PLACES
+    for place in (first, only_lowest(rest)):  # and each uncovers the card before it
+        earlier = at.key & (place - 1) & TALON_PLACES
         cards |= layout.talon[highest(earlier)] if place and earlier else 0
     return cards & at.talon
 
@@ -117,26 +117,25 @@ def is_dead(layout: Layout, at: Position) -> bool:
     shown, up, reach, played = at.face_up, at.home, at.reach, 0
     while True:
         staying = free & ~up
-        room = either(shown) >> 4 & ~either(staying) | both(shown) >> 4 & ~both(staying)
-        bare = room << 4 | ACE_BITS
+        room = with_room(shown, staying)
+        bare = (room << 4) | ACE_BITS
         if layout.any_card:
             if count(locked) < 7:
                 return False
         elif count(locked) + count(staying & layout.fillers) < 7:
             room |= layout.fillers
-        now_up = up | playable(up) & (reach | shown & bare)
-        now_shown = shown | room & (reach | at.home)
+        now_up = up | (playable(up) & (reach | (shown & bare)))
+        now_shown = shown | (room & (reach | at.home))
         leaving = locked & (room | now_up)
         if not leaving and now_up == up and now_shown == shown:
             return bool(up != layout.cards)
         up, shown = now_up, now_shown
-        if reach != at.talon and (up | shown) & at.talon != played:
+        if reach != at.talon and ((up | shown) & at.talon) != played:
             played = (up | shown) & at.talon
             reach |= _freed_by(layout, at, played)
         locked ^= leaving
-        while leaving:
-            turned = layout.under[lowest(leaving)]
-            leaving &= leaving - 1
+        for bit in members(leaving):
+            turned = layout.under[bit]
             shown |= turned
             locked |= turned & ~(layout.bottoms & layout.fillers)
         if not locked and reach == at.talon:
@@ -154,9 +153,9 @@ class MoveSets(NamedTuple):
 def worth_trying(layout: Layout, at: Position) -> MoveSets:
     """The legal moves, less those that can wait until another move needs them."""
     returnable = at.home & ~safe(at.home)
-    ups = movable_up(layout, at) | at.reach & playable(at.home)
+    ups = movable_up(layout, at) | (at.reach & playable(at.home))
     # A card that can go up reaches a column by coming down again.
-    sources = (at.locked | at.reach) & ~ups | foundation_tops(at) & returnable
+    sources = ((at.locked | at.reach) & ~ups) | (foundation_tops(at) & returnable)
     places = placeable(layout, at) & sources
     if layout.any_card:
         return MoveSets(ups, places)
@@ -183,16 +182,16 @@ def priority(layout: Layout, at: Position, move: int) -> int:
     """
     bit = bit_of(move)
     card = 1 << bit
-    value = (16 if move & UP else -10) * (rank_at(bit))
+    value = (16 if move & UP else -10) * rank_at(bit)
     if card & at.locked & ~layout.bottoms:
         return int(value + (1900 if move & UP else 2300) + 66 * layout.depth[bit])
     if card & at.locked:
         return value + 500
     if not card & at.talon:
         return -200
-    value -= 4 * lowest(layout.leaving[bit])
+    value -= 4 * talon_place(layout, bit)
     if move & UP:
-        value += 1000 + 600 * (card & safe(at.home) != 0)
-        return value + 400 * (successors(card) & at.face_up != 0)
-    value += 600 + 900 * (card & parents(at.locked & ~with_open_parent(at)) != 0)
-    return value + 400 * (card & layout.fillers != 0 and not layout.any_card)
+        value += 1600 if card & safe(at.home) else 1000
+        return value + (400 if successors(card) & at.face_up else 0)
+    value += 1500 if card & parents(at.locked & ~with_open_parent(at)) else 600
+    return value + (400 if card & layout.fillers and not layout.any_card else 0)

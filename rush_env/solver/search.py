@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rush_env.engine.instructions import lowest
-from rush_env.engine.jit import kernel
+from rush_env.engine.bitsets import has, members
+from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.state import Tables
 from rush_env.solver.position import (
     LAYOUT,
@@ -31,6 +31,7 @@ from rush_env.solver.pruning import MoveSets, is_dead, play_forced, priority, wo
 TranspositionTable: TypeAlias = NDArray[np.int64]
 STAMP_SHIFT = 52
 STAMPS = 2048
+_GOLDEN_RATIO = -0x61C8864680B583EB  # in 64 bits; the product's high bits hash a key
 
 
 @kernel
@@ -45,11 +46,11 @@ def rows_for(keys: int) -> int:
 @kernel
 def find_row(transpositions: TranspositionTable, rows: int, stamp: int, key: int) -> int:
     """The row of `key`, claimed with its 52 bits clear if it is new."""
-    row = (key * -0x61C8864680B583EB >> 36) & rows - 1
-    while transpositions[row, 1] >> STAMP_SHIFT == stamp:
+    row = ((key * _GOLDEN_RATIO) >> 36) & (rows - 1)
+    while (transpositions[row, 1] >> STAMP_SHIFT) == stamp:
         if transpositions[row, 0] == key:
             return row
-        row = (row + 1) & rows - 1
+        row = (row + 1) & (rows - 1)
     transpositions[row, 0], transpositions[row, 1] = key, stamp << STAMP_SHIFT
     return row
 
@@ -68,6 +69,8 @@ _MAX_DEPTH = 512
 _RESTART_NODES = 100
 _NOISE = 2800  # how far chance may raise a priority, once a search has started over
 _PATIENCE = 3  # nodes under a position before it is tested for a dead end
+_NEVER = 1 << 62
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's 64-bit generator
 
 _FRAME = np.dtype(
     [
@@ -110,15 +113,15 @@ def new_search(nodes: int) -> Search:
 
 @kernel
 def _offer(layout: Layout, progress: Progress, frame: Frame, moves: MoveSets) -> None:
-    at, cards = position_of(frame), moves.ups | moves.places
+    """List the frame's moves, each with its priority and some noise."""
+    at = position_of(frame)
     frame.untried, frame.test_at = 0, progress.nodes + _PATIENCE
-    while cards:
-        move = lowest(cards)
-        move |= UP * (moves.ups >> move & 1)
-        cards &= cards - 1
-        progress.random = progress.random * 6364136223846793005 + 1442695040888963407
-        chance = (progress.random >> 48 & 0xFFFF) * progress.noise >> 16
-        frame.moves[frame.untried] = priority(layout, at, move) + chance << 8 | move
+    for bit in members(moves.ups | moves.places):
+        move = bit | UP if has(moves.ups, bit) else bit
+        progress.random = progress.random * _MULTIPLIER + _INCREMENT
+        fraction = (progress.random >> 48) & 0xFFFF  # in 65,536ths
+        noise = (fraction * progress.noise) >> 16
+        frame.moves[frame.untried] = ((priority(layout, at, move) + noise) << 8) | move
         frame.untried += 1
 
 
@@ -133,6 +136,12 @@ def _take(frame: Frame) -> int:
     return int(best & 0xFF)
 
 
+@inlined
+def _as_mark(reach: int) -> int:
+    """What a visit leaves in its row: the talon cards in reach, or one bit if there are none."""
+    return reach if reach else 1
+
+
 @kernel
 def _enter(search: Search, at: Position, covered: MoveSets) -> None:
     """Push a position, unless all that it offers has been tried.
@@ -141,7 +150,7 @@ def _enter(search: Search, at: Position, covered: MoveSets) -> None:
     """
     layout, progress = search.layout[0], search.progress[0]
     row = find_row(search.transpositions, progress.rows, progress.stamp, at.key)
-    news = (at.reach or 1) & ~search.transpositions[row, 1]
+    news = _as_mark(at.reach) & ~search.transpositions[row, 1]
     if not news:
         return
     search.transpositions[row, 1] |= news
@@ -171,7 +180,7 @@ def _start_over(search: Search) -> None:
     progress, root = search.progress[0], search.frames[0]
     for depth in range(1, progress.depth + 1):
         frame = search.frames[depth]
-        search.transpositions[frame.row, 1] &= ~(frame.reach or 1)
+        search.transpositions[frame.row, 1] &= ~_as_mark(frame.reach)
     progress.depth, progress.noise = 0, _NOISE
     progress.restart_at = progress.nodes + _RESTART_NODES + progress.nodes // 64
     _offer(search.layout[0], progress, root, MoveSets(root.ups, root.places))
@@ -181,10 +190,8 @@ def _start_over(search: Search) -> None:
 def begin(search: Search, start: Position, nodes: int, seed: int) -> None:
     """Start a search of at most `nodes` nodes under `search.layout`."""
     layout, progress = search.layout[0], search.progress[0]
-    progress.stamp, progress.rows = (
-        next_stamp(search.transpositions, progress.stamp),
-        rows_for(nodes),
-    )
+    progress.stamp = next_stamp(search.transpositions, progress.stamp)
+    progress.rows = rows_for(nodes)
     progress.depth, progress.nodes, progress.restart_at = -1, 0, _RESTART_NODES
     progress.noise, progress.random = 0, seed
     at = play_forced(layout, start, layout.cards)
@@ -217,15 +224,16 @@ def advance(search: Search, until: int) -> int:
         frame = search.frames[progress.depth]
         before = position_of(frame)
         if frame.untried and progress.nodes >= frame.test_at:
-            frame.test_at = 1 << 62
-            frame.untried *= not is_dead(layout, before)
+            frame.test_at = _NEVER
+            if is_dead(layout, before):
+                frame.untried = 0
         if not frame.untried:
             progress.depth -= 1
             progress.status = RUNNING if progress.depth >= 0 else EXHAUSTED
             continue
         frame.move = _take(frame)
         moved = after(layout, before, frame.move)
-        at = play_forced(layout, moved, layout.cards * is_final(before, frame.move))
+        at = play_forced(layout, moved, layout.cards if is_final(before, frame.move) else 0)
         if at.home == layout.cards:
             progress.status = WON
         else:

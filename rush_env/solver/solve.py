@@ -66,7 +66,8 @@ def solve_table(tables: Tables, budget: int, *, with_actions: bool = True) -> So
         search = _memory.search if nodes <= _KEPT_PASS else new_search(nodes)
         status = begin_table(search, tables, relaxed, nodes, seed)
         for until in range(_SLICE, nodes + _SLICE, _SLICE):
-            status = advance(search, min(until, nodes)) if status == RUNNING else status
+            if status == RUNNING:
+                status = advance(search, min(until, nodes))
         spent += int(search.progress["nodes"][0])
         if status == EXHAUSTED:
             return Solution("unwinnable", [], spent)

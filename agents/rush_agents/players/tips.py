@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from rush_agents.core.agent import CheckedAgent
 from rush_env.engine.bits import at_home, is_safe
+from rush_env.engine.bitsets import has, members
 from rush_env.engine.deal import determinize
-from rush_env.engine.instructions import count, lowest
+from rush_env.engine.instructions import count
 from rush_env.engine.jit import kernel
-from rush_env.engine.moves import is_legal, parent, talon_is_seen
+from rush_env.engine.moves import is_legal, movable_cards, parent, talon_is_seen
 from rush_env.engine.state import (
     PART,
+    PLAYING,
     TALON,
     TIMEOUT,
     History,
@@ -89,7 +91,7 @@ def _waiting_for(table: Table, card: int) -> int:
     waiting = 0
     for suit in range(4):
         child = card_for(suit, rank_of(card) - 1)
-        if rank_of(card) and table.seen >> child & 1:
+        if rank_of(card) and has(table.seen, child):
             fits = parent(child, TO_FIRST_PARENT) == card or parent(child, TO_SECOND_PARENT) == card
             waiting += fits and (table.pile_of[child] == TALON or _turns_up(table, child))
     return waiting
@@ -105,9 +107,8 @@ def _rate_turn_up(before: Table, after: Table, action: int) -> int:
     card = card_of(action)
     rating = TURN_UP + PER_CARD_BELOW * before.index_of[card]
     below = _card_below(before, card)
-    if before.seen >> below & 1:
-        movable = after.legal[0] | after.legal[1] | after.legal[2] | after.legal[3]
-        rating += 3 * UNBLOCKS * (movable >> below & 1)
+    if has(before.seen & movable_cards(after), below):
+        rating += 3 * UNBLOCKS
     return int(rating)
 
 
@@ -128,7 +129,7 @@ def _rate(tables: Tables, level: int, action: int) -> int:
     first, before, after = tables[0], tables[level], tables[level + 1]
     card, goes_up = card_of(action), way_of(action) == TO_FOUNDATION
     from_stock = before.pile_of[card] == TALON
-    at_once = rank_of(card) <= 1 and after.resets == first.resets if from_stock else True
+    at_once = not from_stock or (rank_of(card) <= 1 and after.resets == first.resets)
     if level == 0 and goes_up and at_once and is_safe(card, at_home(before)):
         rating = SAFE_UP
     elif _turns_up(before, card):
@@ -166,8 +167,8 @@ def _best_line(tables: Tables, history: History, trial: Line, line: Line) -> tup
             length, best = level + 1, rating
             for step in range(length):
                 line[step] = trial[step]
-        goes_on = not tables[level + 1].outcome and not _turns_up(tables[level], card_of(action))
-        if goes_on and level + 1 < LONGEST:
+        is_last = tables[level + 1].outcome != PLAYING or _turns_up(tables[level], card_of(action))
+        if not is_last and level + 1 < LONGEST:
             level += 1
             trial[level] = -1
     return length, best
@@ -179,14 +180,12 @@ def _worth_a_peek(table: Table, action: int) -> int:
     way, card = way_of(action), card_of(action)
     if way == TO_FOUNDATION or not _turns_up(table, card):
         return -1
-    rivals, unknown, cards = 0, -1, table.legal[way]
-    while cards:
-        other = lowest(cards)
-        cards &= cards - 1
+    rivals, unknown = 0, -1
+    for other in members(table.legal[way]):
         same_place = way == TO_SPACE or parent(other, way) == parent(card, way)
         if same_place and _turns_up(table, other):
             rivals += 1
-            if not table.seen >> _card_below(table, other) & 1:
+            if not has(table.seen, _card_below(table, other)):
                 unknown = action_for(other, way)
     return unknown if rivals > 1 else -1
 
@@ -241,7 +240,7 @@ class Tips(CheckedAgent):
         tables, history, trial, line, plan = self._memory
         if not (plan and _is_possible(plan[0], obs, mask)):
             length = choose(tables, history, obs, self.options.undo_limit != 0, trial, line)
-            plan[:] = line[:length].tolist() or [END]
+            plan[:] = line[:length].tolist() if length else [END]
         # Without stock moves, a stock card takes its draws one by one.
         return plan.pop(0) if mask[plan[0]] else DRAW
 
