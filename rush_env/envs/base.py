@@ -55,6 +55,7 @@ class BaseEnv:
             raise unknown("render_mode", render_mode, METADATA["render_modes"])
         self.batch, self.options, self.render_mode = batch, batch.options, render_mode
         self._view: LiveView | None = None
+        self._callers_attributes: set[str] = set()
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy or pickle has no window until it draws."""
@@ -112,6 +113,13 @@ class BaseEnv:
         return self.batch.stepper.layout
 
     @property
+    def is_unmodified(self) -> bool:
+        """Whether its `options` say all about it: it is no subclass, and has no method replaced."""
+        kind = type(self)
+        has_replaced_method = any(callable(getattr(kind, name, None)) for name in vars(self))
+        return kind.__module__.startswith("rush_env.") and not has_replaced_method
+
+    @property
     def spec(self) -> EnvSpec | None:
         """Gymnasium's record of how this was made, in values that `to_json` can write."""
         return self._spec
@@ -141,11 +149,12 @@ class ManyGamesEnv(BaseEnv):
 
     def _frames(self, games: Iterable[int]) -> list[Any]:
         """A frame of each of these games. The `human` window shows the first."""
-        shown = self.render_mode != "human"
-        return [
-            self._frame(self.batch.game(game)) if shown or not place else None
-            for place, game in enumerate(games)
-        ]
+        if self.render_mode != "human":
+            return [self._frame(self.batch.game(game)) for game in games]
+        listed = list(games)
+        if listed:
+            self._frame(self.batch.game(listed[0]))
+        return [None] * len(listed)
 
     def _draw_for_a_human(self) -> None:
         if self.render_mode == "human":
@@ -176,13 +185,13 @@ class ManyGamesEnv(BaseEnv):
     def _set(self, name: str, value: Any, games: list[int] | None = None) -> None:
         """Set the pool, or an attribute of the caller's own. Any other would have no effect."""
         self._check_all(games)
-        own = vars(self).setdefault("_callers_attributes", set())
-        if name != "deals" and name not in own and (name in _FIXED or hasattr(self, name)):
+        can_change = name == "deals" or name in self._callers_attributes
+        if not can_change and (name in _FIXED or hasattr(self, name)):
             raise FixedAttributeError(
                 f"{name} is fixed when the environment is made: only deals can be set later"
             )
         setattr(self, name, value)
-        own.add(name)
+        self._callers_attributes.add(name)
 
     def _check_all(self, games: list[int] | None) -> None:
         if games is not None and set(games) != set(range(self.batch.size)):

@@ -28,7 +28,16 @@ from rush_env.engine import state
 from rush_env.engine.batch import BEGIN, OBSERVE, SKIP, Results, Source
 from rush_env.engine.state import CLEARED, OUTCOMES, PLAYING, TRUNCATED, Flags, Integers, Tables
 from rush_env.envs.dealer import Dealer, Deals, checked_seed, start_of
-from rush_env.game.game import Game, arrays_of, game_in, illegal_move, play_in, steps_of
+from rush_env.game.game import (
+    AssistedEpisode,
+    Game,
+    arrays_of,
+    episode_of,
+    game_in,
+    illegal_move,
+    play_in,
+    steps_of,
+)
 from rush_env.rules.errors import GameOverError, IllegalActionsWarning, RushError
 from rush_env.rules.modes import env_id
 from rush_env.rules.moves import DRAW, NUM_ACTIONS, Move
@@ -58,6 +67,20 @@ class GameArrays(NamedTuple):
     tables: Tables
     history: state.History
     episodes: NDArray[np.void]  # its rows are empty in the unassisted game
+
+    def row(
+        self, index: int, options: Options
+    ) -> tuple[Tables, state.History, AssistedEpisode | None]:
+        """Views of one game's rows, for `play_in`."""
+        rows = slice(index, index + 1)
+        episode = AssistedEpisode(options, self.episodes[rows]) if options.assisted else None
+        return self.tables[rows], self.history[rows], episode
+
+    def game(self, index: int, options: Options, is_dealt: bool) -> Game:
+        """A `Game` that lives in one row. It began at its deal if `is_dealt`, and else here."""
+        tables, history, episode = self.row(index, options)
+        game = game_in(tables, history, options.plain, None if is_dealt else tables.copy())
+        return play_in(game, tables, history, episode)
 
 
 class _Loan:
@@ -260,7 +283,7 @@ class Batch:
         """Copying gave each followed game arrays of its own."""
         self.__dict__ = attributes
         for index, game in self._followed.items():
-            play_in(game, *self._row(index))
+            play_in(game, *self.arrays.row(index, self.options))
 
     def close(self) -> None:
         if self._pool:
@@ -289,14 +312,16 @@ class Batch:
                 continue
             tables[game], history[game] = (rows[0] for rows in arrays_of(start))
             if asked[game].get("position") is not None:  # only its `Game` knows what came before
-                self._followed[game] = play_in(start, *self._row(game))
+                self._followed[game] = play_in(start, *self.arrays.row(game, self.options))
         kernels.deal_from(tables, self.dealer.source, np.array(from_pool, np.int64))
 
     def _start(self, game: int, asked: Info) -> Game | None:
         try:
             return start_of(asked.get("deal"), asked.get("position"), self.options)
         except RushError as error:
-            raise RushError(f"game {game}: " * (self.size > 1) + str(error)) from None
+            if self.size == 1:
+                raise
+            raise RushError(f"game {game}: {error}") from None
 
     def reset(self, games: Integers, seeds: Sequence[Any], asked: Sequence[Info]) -> Results:
         """`deal` and begin `games`, and report on every game."""
@@ -313,8 +338,9 @@ class Batch:
         actions = np.full(self.size, others)
         actions[games], self._elapsed[games], results.illegal[games] = BEGIN, 0, False
         self._run(actions, results, [(0, self.size)])
-        for game in games.tolist() if self._keep_moves else ():
-            self.follow(game)
+        if self._keep_moves:
+            for game in games.tolist():
+                self.follow(game)
         return results
 
     # Stepping.
@@ -335,8 +361,9 @@ class Batch:
             restarted = np.flatnonzero(tables["outcome"] != PLAYING).tolist()
             self._release(restarted)
         self._run(checked, results, self._slices)
-        for game in restarted if self._keep_moves else ():
-            self.follow(game)
+        if self._keep_moves:
+            for game in restarted:
+                self.follow(game)
         if self._limit:
             self._elapsed += checked != SKIP
             self._elapsed[restarted] = 0
@@ -443,7 +470,7 @@ class Batch:
     def follow(self, index: int) -> Game:
         """The `Game` that is kept up with one that has just begun, until its row is dealt anew."""
         if index not in self._followed:
-            game = self._followed[index] = game_in(*self._row(index), self.options.plain)
+            game = self._followed[index] = self.arrays.game(index, self.options, is_dealt=True)
             if forced := self.arrays.tables["steps"].item(index):
                 steps_of(game).extend(self.stepper.latest_moves(self.arrays, index, forced))
         return self._followed[index]
@@ -453,18 +480,15 @@ class Batch:
         self.check_dealt()
         if index in self._followed:
             return self._followed[index].copy()
-        tables, history = self._row(index)
-        start = tables.copy() if tables["steps"][0] else None
-        return game_in(tables, history, self.options.plain, start).copy()
-
-    def _row(self, index: int) -> tuple[Any, Any]:
-        return self.arrays.tables[index : index + 1], self.arrays.history[index : index + 1]
+        is_dealt = self.arrays.tables["steps"].item(index) == 0
+        return self.arrays.game(index, self.options, is_dealt).copy()
 
     def _release(self, games: Iterable[int]) -> dict[int, Game]:
         """Stop following `games`. Whoever holds their `Game`s keeps them as they stand."""
         released = {index: self._followed.pop(index) for index in games if index in self._followed}
         for game in released.values():
-            play_in(game, *arrays_of(game.copy()))
+            copy = game.copy()
+            play_in(game, *arrays_of(copy), episode_of(copy))
         return released
 
 

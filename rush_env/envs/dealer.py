@@ -2,7 +2,6 @@
 
 import array
 import hashlib
-import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -12,7 +11,8 @@ import numpy as np
 
 from rush_env.engine.batch import Source, refresh
 from rush_env.game.deal import MAX_DEAL_NUMBER, Deal, DealLike, as_deal, split_range, true_number
-from rush_env.game.game import Game, arrays_of
+from rush_env.game.game import Game, arrays_of, game_in
+from rush_env.game.position_text import read_position
 from rush_env.rules.cards import card_index
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import Options, milliseconds, whole_number
@@ -20,7 +20,6 @@ from rush_env.solver.bank import deal_numbers
 
 Deals: TypeAlias = str | Iterable[DealLike]
 _ORDERS = ("random", "sequential")
-_MODE_LINE = re.compile(r"^\W*mode\s*:", re.IGNORECASE | re.MULTILINE)
 
 
 class Dealer:
@@ -77,7 +76,9 @@ def _listed(deals: Iterable[DealLike], mode: str) -> tuple[Any, Any]:
                 decks += cards.deck(mode).tobytes()
         except RushError as error:
             raise RushError(f"deals[{len(numbers)}]: {error}") from None
-        numbers.append(-len(decks) // 52 if number is None else number)
+        if number is None:
+            number = -(len(decks) // 52)  # `Source` takes -1 for the first deck, and so on
+        numbers.append(number)
     if not numbers:
         raise RushError("deals is empty")
     return np.array(numbers, np.int64), np.frombuffer(decks, np.int8).reshape(-1, 52)
@@ -117,10 +118,9 @@ def under_rules(position: Any, rules: Options) -> Game:
     keywords = rules.as_dict()
     if isinstance(position, str):
         given = keywords.copy()
-        if not _MODE_LINE.search(position):
-            given["mode"] = rules.mode
         del given["thoughtful"]  # the text's own tells what its seen cards are worth
-        position = Game.from_text(position, **given)
+        tables, history, own = read_position(position, None, given, default_mode=rules.mode)
+        position = game_in(tables, history, own, start=tables.copy())
     if not isinstance(position, Game):
         raise RushError(f"a position is a Game or its text, not {position!r:.60}")
     if position.mode != rules.mode:

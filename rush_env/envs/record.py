@@ -63,7 +63,8 @@ class Recorder:
     def _save(self, replay: Replay, episode: int) -> None:
         # Other workers, or an earlier run, may use the same folder: claim a name that is free.
         for copy in itertools.count(1):
-            path = self._folder / f"episode-{episode:06}{f'-{copy}' if copy > 1 else ''}.json"
+            suffix = f"-{copy}" if copy > 1 else ""
+            path = self._folder / f"episode-{episode:06}{suffix}.json"
             with contextlib.suppress(FileExistsError):
                 path.touch(exist_ok=False)
                 break

@@ -121,6 +121,7 @@ class RushVecEnv(ManyGamesEnv, VecEnv):
 
 
 def _rows(info: dict[str, np.ndarray]) -> list[Info]:
+    """A dict for each game. The `map`s are for speed: this is much of a step's time."""
     columns = [values if values.ndim > 1 else values.tolist() for values in info.values()]
     return list(map(dict, map(zip, itertools.repeat(tuple(info)), zip(*columns, strict=True))))
 

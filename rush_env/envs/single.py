@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_env.engine.batch import BEGIN, OBSERVE
-from rush_env.engine.state import CLEARED, OUTCOMES, TRUNCATED, Mask, Observation
+from rush_env.engine.state import CLEARED, OUTCOMES, PLAYING, TRUNCATED, Mask, Observation
 from rush_env.envs.base import METADATA, BaseEnv
 from rush_env.envs.batch import Batch, Slot, refuse_move_as_slot
 from rush_env.envs.dealer import Deals, checked_seed, reset_options
@@ -98,9 +98,10 @@ class RushEnv(BaseEnv, gym.Env[Observation, SupportsIndex]):
         asked, seed = reset_options(options), checked_seed(seed)
         self.batch.deal([0], [seed], [asked])
         game = self._game = self.game
-        seen = (
-            self._play_slot(game, BEGIN) if self.options.assisted else observe(game, self._counts)
-        )
+        if self.options.assisted:
+            seen = self._play_slot(game, BEGIN)
+        else:
+            seen = observe(game, self._counts)
         super().reset(seed=seed)
         obs, *_, info = self._report(seen, 0, False)
         return obs, info
@@ -168,7 +169,8 @@ class RushEnv(BaseEnv, gym.Env[Observation, SupportsIndex]):
             # Until the end, the number would give away the unseen cards.
             info["deal"] = self.batch.arrays.tables["number"].item() if outcome else -1
         reward = points * self.batch.stepper.reward_scale
-        return obs, reward, 0 < outcome != TRUNCATED, outcome == TRUNCATED, info
+        truncated = outcome == TRUNCATED
+        return obs, reward, outcome != PLAYING and not truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, or in the assisted game the distinct ones. MaskablePPO calls this."""

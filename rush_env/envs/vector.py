@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rush_env.engine.batch import Results
 from rush_env.engine.state import Flags, Integers, Observation
-from rush_env.envs.base import METADATA, ManyGamesEnv
+from rush_env.envs.base import METADATA, FixedAttributeError, ManyGamesEnv
 from rush_env.envs.batch import Batch, Info, rows_of
 from rush_env.envs.dealer import Deals, checked_seed, reset_options
 from rush_env.rules.errors import RushError, unknown
@@ -99,8 +99,7 @@ class RushVectorEnv(ManyGamesEnv, VectorEnv[Any, Any, Any]):
         The other games are left as they are, at no cost, and none is dealt anew.
         """
         chosen = np.asarray(games)
-        is_list = chosen.ndim == 1 and chosen.dtype.kind in "iu"
-        if not is_list or len({n for n in chosen.tolist() if 0 <= n < self.num_envs}) < len(chosen):
+        if not _are_distinct_indices(chosen, self.num_envs):
             raise RushError(
                 f"games must be distinct indices from 0 to {self.num_envs - 1}, not {games!r:.60}"
             )
@@ -113,7 +112,7 @@ class RushVectorEnv(ManyGamesEnv, VectorEnv[Any, Any, Any]):
                 last = self._restart(ended, over, results)
             elif not self.batch.flat_info:
                 last = _masked(self.batch.endings(games), over)
-        info = _masked(self.batch.info(results, games), every.copy())
+        info = _masked(self.batch.info(results, games), every)
         info.update(last)
         self._draw_for_a_human()
         return results.obs, results.rewards, results.terminated, results.truncated, info
@@ -148,7 +147,10 @@ class RushVectorEnv(ManyGamesEnv, VectorEnv[Any, Any, Any]):
         """
         if isinstance(values, list | tuple) and (name != "deals" or _are_pools(values)):
             first, *others = self._one_each(name, values)
-            self._check_all(None if all(np.array_equal(first, one) for one in others) else [])
+            if not all(np.array_equal(first, one) for one in others):
+                raise FixedAttributeError(
+                    "the games of a RushVectorEnv share their attributes: give all the same value"
+                )
             values = first
         self._set(name, values)
 
@@ -184,14 +186,21 @@ def _batched(space: "Box[Any]", size: int) -> "Box[Any]":
     return batch
 
 
+def _are_distinct_indices(games: NDArray[Any], size: int) -> bool:
+    if games.ndim != 1 or games.dtype.kind not in "iu":
+        return False
+    return len({game for game in games.tolist() if 0 <= game < size}) == len(games)
+
+
 def _are_pools(values: Sequence[Any]) -> bool:
-    return any(np.iterable(one) and not isinstance(one, Mapping) for one in values[:1])
+    """Whether these are a pool of deals for each game, rather than the deals of one pool."""
+    return len(values) > 0 and np.iterable(values[0]) and not isinstance(values[0], Mapping)
 
 
 def _masked(info: Info, chosen: Flags) -> Info:
-    """Add Gymnasium's `_key` masks, which say which games have each key."""
+    """Add Gymnasium's `_key` masks, which say which games have each key: an array for each."""
     for key in list(info):
-        info["_" + key] = chosen
+        info["_" + key] = chosen.copy()
     return info
 
 
@@ -202,7 +211,7 @@ def _spread(info: Info, games: Integers, chosen: Flags) -> Info:
         blank = np.empty if values.dtype.hasobject else np.zeros
         spread[key] = blank(chosen.shape + values.shape[1:], values.dtype)
         spread[key][games] = values
-    return _masked(spread, chosen.copy())
+    return _masked(spread, chosen)
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

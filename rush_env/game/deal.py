@@ -19,6 +19,7 @@ SPLITS = {
     "validation": range(10_000, 20_000),
     "train": range(20_000, 220_000),
 }
+_MODES_WITHOUT = {"KC KD KH KS": "queens-only", "AC AD AH AS": "ace-in-the-hole"}
 _COLUMNS = tuple(slice(n * (n - 1) // 2, n * (n + 1) // 2) for n in range(1, 8))
 
 
@@ -44,9 +45,10 @@ class Deal:
         for size, pile in enumerate(piles, 1):
             if len(pile) != size:
                 held = " ".join(NAMES[card] for card in pile[:20]) or "nothing"
+                cards = "1 card" if size == 1 else f"{size} cards"
                 raise RushError(
-                    f"column {size} holds {held}, but before the first move it has {size} "
-                    f"card{'s' * (size > 1)}, not {len(pile)}"
+                    f"column {size} holds {held}, but before the first move it has {cards}, "
+                    f"not {len(pile)}"
                 )
         self._cards = b"".join([*piles, _indices(stock, "the stock")])
         self._number = None if number is None else deal_number(number)
@@ -158,13 +160,12 @@ def check_cards(piles: Mapping[str, Sequence[str]], expected: Sequence[int], mod
                 faults.append(f"{name} appears twice ({found[name]} and {place})")
             found[name] = place
     if missing := [NAMES[card] for card in expected if NAMES[card] not in found]:
-        other = {"KC KD KH KS": "queens-only", "AC AD AH AS": "ace-in-the-hole"}.get(
-            " ".join(missing)
-        )
+        other = _MODES_WITHOUT.get(" ".join(missing))
         hint = f": this is a deal of mode {other}, not {mode}" if other and not faults else ""
         faults.append(f"{' '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing{hint}")
     if faults:
-        raise RushError("; ".join(faults[:2] + faults[2:][-1:]))
+        del faults[2:-1]  # the last may say which cards are missing
+        raise RushError("; ".join(faults))
 
 
 def _mode_name(mode: str) -> str:

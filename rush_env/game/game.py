@@ -1,10 +1,10 @@
 """One game, with names for its cards and moves."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, SupportsIndex
+from typing import Any, NamedTuple, Self, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rush_env.engine import batch, state
 from rush_env.engine.decoder import checked_observation
@@ -19,6 +19,13 @@ from rush_env.rules.modes import get_mode
 from rush_env.rules.moves import DRAW, NUM_ACTIONS, Move
 from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE, ObservationView
 from rush_env.rules.options import Options, duration, milliseconds
+
+
+class AssistedEpisode(NamedTuple):
+    """What an assisted environment keeps of a game beside its table, and under which options."""
+
+    options: Options
+    row: NDArray[np.void]  # one record of `EPISODE`
 
 
 class Game:
@@ -49,6 +56,7 @@ class Game:
         self._tables, self._history, self._start = tables, history, start
         self._steps: list[int] = []
         self._real_ms: dict[int, int] = {}
+        self._episode: AssistedEpisode | None = None
         self.options = options
         return self
 
@@ -61,8 +69,8 @@ class Game:
         Cards written as `?` are dealt at random by `rng`, a generator or a seed, and refused
         without it. `options` take the place of those in the text.
         """
-        tables, history, rules = read_position(text, rng, **options)
-        return object.__new__(cls)._hold(tables, history, rules, tables.copy())
+        tables, history, rules = read_position(text, rng, options)
+        return object.__new__(cls)._hold(tables, history, rules, start=tables.copy())
 
     @classmethod
     def from_observation(
@@ -80,11 +88,10 @@ class Game:
             options = {"time_limit": None, **options}
         checked = Options.of(mode, **options).plain
         tables, history = new_tables(checked)
-        batch.determinize_one(
-            tables, history, array, int(np.random.default_rng(rng).integers(2**63))
-        )
+        seed = int(np.random.default_rng(rng).integers(2**63))
+        batch.determinize_one(tables, history, array, seed)
         settle(tables, checked)
-        return object.__new__(cls)._hold(tables, history, checked, tables.copy())
+        return object.__new__(cls)._hold(tables, history, checked, start=tables.copy())
 
     def to_text(self, hidden: bool = True) -> str:
         """The position as text. Unless `hidden` is true, each unseen card is written as `?`."""
@@ -107,6 +114,8 @@ class Game:
         tables[0] = self._tables[0]  # ten times as fast as `copy`, which goes field by field
         game._hold(tables, self._history.copy(), self.options, self._start)
         game._steps, game._real_ms = list(self._steps), dict(self._real_ms)
+        if self._episode:
+            game._episode = self._episode._replace(row=self._episode.row.copy())
         return game
 
     __copy__ = copy
@@ -116,12 +125,12 @@ class Game:
 
         `seconds` is what each plain step really took, in place of the simulated duration.
         """
-        action = int(Move(move))
-        if seconds is None:
-            return play_action(self, action, SIMULATED)[0]
-        first, ms = len(self._steps), milliseconds(duration("seconds", seconds, least=0))
-        reward = play_action(self, action, ms)[0]
-        self._real_ms.update(dict.fromkeys(range(first, len(self._steps)), ms))
+        action, first_step = int(Move(move)), len(self._steps)
+        ms = SIMULATED if seconds is None else milliseconds(duration("seconds", seconds, least=0))
+        reward, _ = play_action(self, action, ms)
+        self._episode = None  # its slots were those of the position before this move
+        if seconds is not None:
+            self._real_ms.update(dict.fromkeys(range(first_step, len(self._steps)), ms))
         return reward
 
     def observation(self) -> Observation:
@@ -194,7 +203,7 @@ class Game:
     def seen(self) -> frozenset[str]:
         """The cards that the player has seen."""
         bits = self._field("seen")
-        return frozenset(name for card, name in enumerate(NAMES) if bits >> card & 1)
+        return frozenset(name for card, name in enumerate(NAMES) if (bits >> card) & 1)
 
     @property
     def score(self) -> int:
@@ -209,7 +218,8 @@ class Game:
     @property
     def seconds_left(self) -> float:
         """Infinite without a clock."""
-        return observe(self)[2][1]
+        _, seconds_left, _, _ = observe(self)[2]
+        return seconds_left
 
     @property
     def resets(self) -> int:
@@ -264,10 +274,17 @@ def game_in(
     return object.__new__(Game)._hold(tables, history, options, start)
 
 
-def play_in(game: Game, tables: Tables, history: History) -> Game:
+def play_in(
+    game: Game, tables: Tables, history: History, episode: AssistedEpisode | None = None
+) -> Game:
     """Let `game` go on in other arrays, which hold the same position."""
-    game._tables, game._history = tables, history
+    game._tables, game._history, game._episode = tables, history, episode
     return game
+
+
+def episode_of(game: Game) -> AssistedEpisode | None:
+    """It has one if an assisted environment or simulator made its latest move."""
+    return game._episode
 
 
 def arrays_of(game: Game) -> tuple[Tables, History]:

@@ -10,27 +10,33 @@
     seconds left: 281.5
     resets: 0
 
-A `?` stands for an unseen card whose name is not given, or in the waste for a forgotten one.
-Only the piles that hold cards need a line. `options:` holds changed options as JSON.
+A `?` stands for an unseen card whose name is not given, or in the waste for a forgotten one, and
+`6 cards` for six of those. Only the piles that hold cards need a line. `options:` holds changed
+options as JSON.
+
+Every line is `name: value`, a `#` comment or blank. Only a title may come before the first of them,
+and only if it does not look like a setting.
 """
 
-import difflib
 import itertools
 import json
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rush_env.engine.batch import set_up
-from rush_env.engine.state import FOUNDATION, OUTCOMES, TALON, History, Tables, new_tables
+from rush_env.engine.state import FOUNDATION, OUTCOMES, PART, TALON, History, Tables, new_tables
 from rush_env.engine.step import time_bonus
 from rush_env.game.deal import check_cards
 from rush_env.io import text
-from rush_env.rules.cards import NAMES, card_index, parents, rank_of, suit_of
+from rush_env.rules.cards import NAMES, card_for, card_index, parents, rank_of, suit_of
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.modes import get_mode
-from rush_env.rules.options import Options, duration, milliseconds, whole_number
+from rush_env.rules.options import Options, checked_options, duration, milliseconds, whole_number
+
+MAX_CHARACTERS = 100_000
 
 _COLUMNS = tuple("1234567")
 _PILES = {**{key: f"column {key}" for key in _COLUMNS}, "waste": "the waste", "stock": "the stock"}
@@ -39,8 +45,24 @@ _KEYS = (
     *("mode", "options", "foundations", "waste", "stock", *_COLUMNS),
     *("scored", "score", "seconds left", *_COUNTERS, "outcome"),
 )
-_Pile = tuple[list[int], str]  # with a mark for each card: `<` unseen, `(` peeked at, or `-`
+_LOOKS_LIKE_A_SETTING = re.compile(
+    r"""[:=0-9]|\b(mode|draw|any.?card|queens|hole|classic|thoughtful|option|(un)?time|clock
+    |second|minute|undo|reset|score|foundation|waste|stock)""",
+    re.VERBOSE,
+)
+_COUNT_OF_CARDS = re.compile(r"(?<!\S)([0-9]{1,2}) CARDS?(?!\S)")
 _UNKNOWN = -1  # in place of a card that is written as `?`
+_UNSEEN, _PEEKED, _FACE_UP = "<(-"
+
+
+class _Pile(NamedTuple):
+    cards: list[int]
+    marks: str  # for each card: _UNSEEN, _PEEKED or _FACE_UP
+
+    @property
+    def face_down(self) -> int:
+        """In a column."""
+        return len(self.marks.rstrip(_FACE_UP))
 
 
 class UnknownCardsError(RushError):
@@ -49,55 +71,63 @@ class UnknownCardsError(RushError):
 
 def write_position(tables: Tables, options: Options, hidden: bool = True) -> str:
     table = tables[0]
-    seen, scored = int(table["seen"]), int(table["scored"])
-
-    def pile(index: int) -> list[str]:
-        cards = table["piles"][index, : table["sizes"][index]].tolist()
-        forms = ["({})"] * table["face_down"][index] + ["{}"] * len(cards)
-        return [
-            (f if seen >> c & 1 else "<{}>" if hidden else "?").format(NAMES[c])
-            for c, f in zip(cards, forms, strict=False)
-        ]
-
-    heights = table["foundations"].tolist()
-    lines: dict[str, Any] = {
-        "mode": options.mode,
-        "options": json.dumps(options.changed()) if options.changed() else None,
-        "foundations": [NAMES[13 * suit + n - 1] for suit, n in enumerate(heights) if n],
-        "waste": pile(TALON)[: table["waste"]],
-        "stock": pile(TALON)[table["waste"] :],
-        **{key: pile(column) for column, key in enumerate(_COLUMNS)},
-        "scored": [
-            NAMES[c] for c in range(52) if scored >> c & 1 and table["pile_of"][c] != FOUNDATION
-        ]
-        or None,
-        "score": table["points"].sum(),
-        "seconds left": table["ms_left"] / 1000 if options.time_limit else None,
-        "resets": table["resets"],
-        "steps": table["steps"] if options.step_limit else None,
-        "outcome": OUTCOMES[table["outcome"]],
-    }
-    words = {
-        key: " ".join(v) if isinstance(v, list) else v for key, v in lines.items() if v is not None
-    }
-    return "\n".join(f"{key}: {value}".rstrip() for key, value in words.items())
+    lines: dict[str, Any] = {"mode": options.mode}
+    if changed := options.changed():
+        lines["options"] = json.dumps(changed)
+    heights = enumerate(table["foundations"].tolist())
+    tops = [NAMES[card_for(suit, height - 1)] for suit, height in heights if height]
+    lines["foundations"] = " ".join(tops)
+    talon = _written_pile(table, TALON, hidden)
+    lines["waste"] = " ".join(talon[: table["waste"]])
+    lines["stock"] = " ".join(talon[table["waste"] :])
+    for column, key in enumerate(_COLUMNS):
+        lines[key] = " ".join(_written_pile(table, column, hidden))
+    scored = [card for card in range(52) if _has(table["scored"], card)]
+    if taken_back := [NAMES[card] for card in scored if table["pile_of"][card] != FOUNDATION]:
+        lines["scored"] = " ".join(taken_back)
+    lines["score"] = table["points"].sum()
+    if options.time_limit:
+        lines["seconds left"] = table["ms_left"] / 1000
+    lines["resets"] = table["resets"]
+    if options.step_limit:
+        lines["steps"] = table["steps"]
+    if outcome := OUTCOMES[table["outcome"]]:
+        lines["outcome"] = outcome
+    return "\n".join(f"{key}: {value}".rstrip() for key, value in lines.items())
 
 
-def read_position(position: str, rng: Any, **overrides: Any) -> tuple[Tables, History, Options]:
+def _has(cards: Any, card: int) -> bool:
+    return bool((int(cards) >> card) & 1)
+
+
+def _written_pile(table: Any, pile: int, hidden: bool) -> list[str]:
+    seen, face_down, words = int(table["seen"]), int(table["face_down"][pile]), []
+    for index, card in enumerate(table["piles"][pile, : table["sizes"][pile]].tolist()):
+        if not _has(seen, card):
+            words.append(f"<{NAMES[card]}>" if hidden else "?")
+        elif index < face_down:
+            words.append(f"({NAMES[card]})")
+        else:
+            words.append(NAMES[card])
+    return words
+
+
+def read_position(
+    position: str, rng: Any, overrides: Mapping[str, Any], default_mode: str = "draw3"
+) -> tuple[Tables, History, Options]:
+    """`overrides` take the place of the mode and the options in the text."""
     lines = _split(position)
-    written = _json(lines, "options", {})
-    if not isinstance(written, dict):
-        raise RushError("'options' must be a JSON object")
-    options = Options.of(**{**written, "mode": lines.get("mode", "draw3"), **overrides}).plain
+    written = {"mode": lines.get("mode", default_mode), **_written_options(lines)}
+    options = Options.of(**{**written, **overrides}).plain
     tables, history = new_tables(options)
     table = tables[0]
     piles = {key: _cards(lines, key) for key in _PILES}
-    tops = _cards(lines, "foundations")[0]
+    tops = _cards(lines, "foundations").cards
     unnamed = _unnamed_cards(piles, tops, options.mode)
     _check_piles(piles)
     if unnamed:
         _deal_unnamed(piles, unnamed, rng)
-    _lay_out(table, piles, tops, _cards(lines, "scored")[0], options.mode)
+    _lay_out(table, piles, tops, _cards(lines, "scored").cards, options.mode)
     for name in _COUNTERS:
         table[name] = whole_number(name, _json(lines, name, 0))
     if options.time_limit:
@@ -105,6 +135,8 @@ def read_position(position: str, rng: Any, **overrides: Any) -> tuple[Tables, Hi
         if left > options.time_limit:
             raise RushError(f"{left:g} seconds left is more than the time limit")
         table["ms_left"] = milliseconds(left)
+    elif "seconds left" in lines and "time_limit" not in overrides:
+        raise RushError("'seconds left' needs a clock, and the options have none: drop one of them")
     table["number"] = -1
     set_up(tables, whole_number("score", _json(lines, "score", 0), least=-(10**18)))
     settle(tables, options, lines.get("outcome") or None)
@@ -112,19 +144,26 @@ def read_position(position: str, rng: Any, **overrides: Any) -> tuple[Tables, Hi
 
 
 def _split(position: str) -> dict[str, str]:
+    """The value of each line, by its name."""
     if not isinstance(position, str):
         raise RushError(f"a position is text, not {position!r:.60}")
+    if len(position) > MAX_CHARACTERS:
+        raise RushError(f"longer than the limit of {MAX_CHARACTERS:,} characters for a position")
     lines: dict[str, str] = {}
-    for _, line in text.lines(text.plain(position)):
-        written, _, value = line.lower().partition(":")
-        key = " ".join(text.words(written))[:40]
-        if key not in _KEYS:
-            if not lines and not difflib.get_close_matches(key, _KEYS, cutoff=0.75):
-                continue  # a title
-            raise unknown("line of a position", key, _KEYS)
-        if key in lines:
-            raise RushError(f"the position has two lines for {key!r}")
-        lines[key] = text.uncommented(value).strip(' \t,;"')
+    for number, whole_line in text.lines(text.plain(position)):
+        line = text.uncommented(whole_line).lower()
+        name, colon, value = line.partition(":")
+        key = " ".join(text.words(name))[:40]
+        if colon and key in _KEYS:
+            if key in lines:
+                raise RushError(f"line {number}: the position has two lines for {key!r}")
+            lines[key] = value.strip(' \t,;"')
+        elif lines or _LOOKS_LIKE_A_SETTING.search(line):
+            fault = unknown("name", key, _KEYS) if colon else f"cannot read {line.strip()!r:.40}"
+            raise RushError(
+                f"line {number}: {fault}. Write each line as 'name: value', such as 'mode: draw1' "
+                "or 'seconds left: 20', and put # before a title or a note"
+            )
     if not lines:
         raise RushError("this is not a position: expected lines such as 'stock: <QH> <TS>'")
     return lines
@@ -137,20 +176,36 @@ def _json(lines: dict[str, str], key: str, default: Any) -> Any:
         raise RushError(f"cannot read {key!r}: {lines[key]!r:.60}") from None
 
 
+def _written_options(lines: dict[str, str]) -> dict[str, Any]:
+    written = _json(lines, "options", {})
+    if not isinstance(written, dict):
+        raise RushError("'options' must be a JSON object")
+    if "mode" in written:
+        raise RushError("the mode is no option: give it a line of its own, such as 'mode: draw1'")
+    return checked_options(written)
+
+
 def _cards(lines: dict[str, str], key: str) -> _Pile:
+    place = f"column {key}" if key in _COLUMNS else key
+    written = " ".join(text.words(lines.get(key, "").upper()))
+    words = _COUNT_OF_CARDS.sub(lambda count: " ? " * int(count[1]), written).split()
+    if len(words) > 52:
+        raise RushError(f"{place} has {len(words):,} cards, and a deck has 52")
     cards, marks = [], ""
-    for word in text.words(lines.get(key, "").upper()):
+    for word in words:
         name = word.strip("<>()")
         if name in ("?", "??", "XX") and key in _PILES:
             cards.append(_UNKNOWN)
-            marks += "-" if key == "waste" else "<"
+            marks += _FACE_UP if key == "waste" else _UNSEEN
             continue
         try:
             cards.append(card_index(name))
         except RushError as error:
-            raise RushError(f"{'column ' * key.isdigit()}{key}: {error}") from None
-        marks += word[0] if word[0] in "<(" else "-"
-    return cards, marks
+            is_count = name.isdecimal() and key in _PILES
+            hint = f", or a count of unseen cards, such as '{name:.2} cards'" if is_count else ""
+            raise RushError(f"{place}: {error}{hint}") from None
+        marks += word[0] if word[0] in (_UNSEEN, _PEEKED) else _FACE_UP
+    return _Pile(cards, marks)
 
 
 def _home(tops: list[int]) -> list[int]:
@@ -163,18 +218,18 @@ def _unnamed_cards(piles: dict[str, _Pile], tops: list[int], mode: str) -> list[
     places["the foundations"] = _home(tops)
     in_play = [card for card in range(52) if rank_of(card) < get_mode(mode).ranks]
     named = [card for cards in places.values() for card in cards]
-    unknown, missing = named.count(_UNKNOWN), [card for card in in_play if card not in named]
-    if unknown and len(named) != len(in_play):
+    unknowns, missing = named.count(_UNKNOWN), [card for card in in_play if card not in named]
+    if unknowns and len(named) != len(in_play):
         raise RushError(
             f"the position has {len(named)} cards, and {mode} has {len(in_play)}: there are "
-            f"{unknown} ? for {len(missing)} unnamed cards ({' '.join(NAMES[c] for c in missing)})"
+            f"{unknowns} ? for {len(missing)} unnamed cards ({' '.join(NAMES[c] for c in missing)})"
         )
     spare = iter(missing)
     names = {
         place: [NAMES[next(spare) if card == _UNKNOWN else card] for card in cards]
         for place, cards in places.items()
     }
-    left_over = list(spare) if unknown else []  # which of them is missing cannot be told
+    left_over = list(spare) if unknowns else []  # which of them is missing cannot be told
     check_cards(names, [card for card in in_play if card not in left_over], mode)
     return missing
 
@@ -193,48 +248,48 @@ def _deal_unnamed(piles: dict[str, _Pile], unnamed: list[int], rng: Any) -> None
 
 def _check_piles(piles: dict[str, _Pile]) -> None:
     for key in _COLUMNS:
-        _check_column(_PILES[key], *piles[key])
-    (waste, waste_marks), (stock, stock_marks) = piles["waste"], piles["stock"]
-    if "<" in waste_marks or re.search("<[^<]", stock_marks):
+        _check_column(_PILES[key], piles[key])
+    waste, stock = piles["waste"], piles["stock"]
+    if _UNSEEN in waste.marks or _UNSEEN in stock.marks.rstrip(_UNSEEN):
         raise RushError(
             "the waste has been seen, and the stock's seen cards come before its unseen ones"
         )
-    if waste[-1:] == [_UNKNOWN]:
+    if waste.cards and waste.cards[-1] == _UNKNOWN:
         raise RushError("the waste's last card lies face up, so it cannot be ?: name it")
-    if len(waste + stock) > 24:
-        raise RushError(f"the stock and waste hold at most 24 cards, not {len(waste + stock)}")
-    if sum(len(piles[key][1].rstrip("-")) for key in _COLUMNS) > 21:
+    if (size := len(waste.cards) + len(stock.cards)) > 24:
+        raise RushError(f"the stock and waste hold at most 24 cards, not {size}")
+    if sum(piles[key].face_down for key in _COLUMNS) > 21:
         raise RushError("at most 21 cards lie face down")
+
+
+def _check_column(name: str, column: _Pile) -> None:
+    below, run = column.marks[: column.face_down], column.cards[column.face_down :]
+    if len(below) > 6 or _FACE_UP in below or (below and not run):
+        raise RushError(
+            f"{name} must be up to 6 face-down cards under at least one that is face up"
+        )
+    for lower, upper in itertools.pairwise(run):
+        if lower not in parents(upper):
+            raise RushError(f"{name}: {NAMES[upper]} cannot lie on {NAMES[lower]}")
 
 
 def _lay_out(
     table: Any, piles: dict[str, _Pile], tops: list[int], scored: list[int], mode: str
 ) -> None:
-    (waste, waste_marks), (stock, stock_marks) = piles["waste"], piles["stock"]
-    talon = waste + stock, waste_marks + stock_marks
-    for pile, (cards, marks) in enumerate([*(piles[key] for key in _COLUMNS), talon]):
+    waste, stock = piles["waste"], piles["stock"]
+    columns = [piles[key] for key in _COLUMNS]
+    talon = _Pile(waste.cards + stock.cards, waste.marks + stock.marks)
+    for pile, (cards, marks) in enumerate([*columns, talon]):
         table["piles"][pile, : len(cards)] = cards
         table["sizes"][pile] = len(cards)
-        table["face_down"][pile] = 0 if pile == TALON else len(marks.rstrip("-"))
-        table["seen"] |= sum(
-            1 << card for card, mark in zip(cards, marks, strict=True) if mark != "<"
-        )
-    table["waste"] = len(waste)
+        seen = [card for card, mark in zip(cards, marks, strict=True) if mark != _UNSEEN]
+        table["seen"] |= sum(1 << card for card in seen)
+    table["face_down"][:TALON] = [column.face_down for column in columns]
+    table["waste"] = len(waste.cards)
     for top in tops:
         table["foundations"][suit_of(top)] = rank_of(top) + 1
-    aces = range(0, 52, 13) if get_mode(mode).aces_up else ()
+    aces = [card_for(suit, 0) for suit in range(4)] if get_mode(mode).aces_up else []
     table["scored"] = sum(1 << card for card in {*_home(tops), *aces, *scored})
-
-
-def _check_column(name: str, cards: list[int], marks: str) -> None:
-    if not re.fullmatch(r"([<(]{0,6}-+)?", marks):
-        raise RushError(
-            f"{name} must be up to 6 face-down cards under at least one that is face up"
-        )
-    run = cards[len(marks.rstrip("-")) :]
-    for below, above in itertools.pairwise(run):
-        if below not in parents(above):
-            raise RushError(f"{name}: {NAMES[above]} cannot lie on {NAMES[below]}")
 
 
 def settle(tables: Tables, options: Options, outcome: str | None = None) -> None:
@@ -253,4 +308,5 @@ def settle(tables: Tables, options: Options, outcome: str | None = None) -> None
     table["outcome"] = OUTCOMES.index(outcome)
     if outcome in ("cleared", "ended"):
         bonus = time_bonus(int(table["ms_left"]), int(table["foundations"].sum()))
-        table["points"][-2:] += -bonus, bonus
+        table["points"][PART.time_bonus] += bonus
+        table["points"][PART.penalties] -= bonus  # `set_up` put all that it could not place there

@@ -1,6 +1,7 @@
 """The native vector environment, against `SyncVectorEnv`."""
 
 import copy
+import itertools
 import pickle
 import random
 
@@ -238,3 +239,13 @@ def test_a_bad_step_of_some_games_changes_none(games, chosen, message):
     with pytest.raises(RushError, match=message):
         envs.step_some(games, chosen)
     assert_same(envs.state(), before)
+
+
+@pytest.mark.parametrize("autoreset_mode", ["NextStep", "SameStep"])
+def test_every_mask_of_the_info_is_its_own_array(autoreset_mode):
+    envs = RushVectorEnv(2, autoreset_mode=autoreset_mode)
+    for info in (envs.reset(seed=0)[1], envs.step([END, DRAW])[-1]):
+        both = [*info.items(), *info.get("final_info", {}).items()]
+        masks = [mask for key, mask in both if key.startswith("_")]
+        assert len(masks) >= 5
+        assert not any(np.shares_memory(*pair) for pair in itertools.combinations(masks, 2))

@@ -120,7 +120,7 @@ def test_a_position_reads_however_it_was_typed(saved):
         ("KD", "KS", "KS appears twice"),
         ("KD", "KX", "stock.*'KX' is not a card"),
         ("waste: JS\n", "", "JS is missing"),
-        ("waste: JS", "waste JS", "'waste js'"),
+        ("waste: JS", "waste JS", "line 3: cannot read 'waste js'"),
         ("KH QC", "QC KH", "column 2: KH cannot lie on QC"),
         ("<KC> QS", "QS <KC>", "column 3"),
         ("waste: JS", "waste: <JS>", "waste has been seen"),
@@ -135,6 +135,49 @@ def test_a_position_reads_however_it_was_typed(saved):
 def test_a_bad_position_is_refused(old, new, message):
     with pytest.raises(RushError, match=message):
         Game.from_text(ENDGAME.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("mode = draw1", "draw: 1", "time left: 20", "Draw one", "20 s left", "No undo"),
+        *("Queens only", "Classic", "limit=none", "mode draw1", "stock", "Untimed"),
+    ],
+)
+def test_a_first_line_that_looks_like_a_setting_is_named(line):
+    with pytest.raises(RushError, match=r"line 2: .*'mode: draw1'.*# before a title"):
+        Game.from_text(f"My position\n{line}\n{ENDGAME}")
+    assert Game.from_text(f"# {line}\n{ENDGAME}").key() == Game.from_text(ENDGAME).key()
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('options: {"mode": "draw1"}', "a line of its own"),
+        ('options: {"time_limit": null}\nseconds left: 20', "needs a clock"),
+    ],
+)
+def test_no_setting_is_dropped(lines, message):
+    with pytest.raises(RushError, match=message):
+        Game.from_text(ENDGAME + lines)
+
+
+def test_unseen_cards_may_be_given_as_a_count():
+    typed = Game(0).to_text(hidden=False)
+    counted = re.sub(r"\?( \?)*", lambda run: f"{run[0].count('?')} cards", typed)
+    counted = counted.replace(": 1 cards", ": 1 Card").replace("waste:", "waste: 0 cards")
+    assert "stock: 24 cards\n" in counted
+    assert "7: 6 cards " in counted
+    assert Game.from_text(counted, 0).to_text() == Game.from_text(typed, 0).to_text()
+    for wrong, message in [("23 cards", "has 51 cards"), ("24", "such as '24 cards'")]:
+        with pytest.raises(RushError, match=message):
+            Game.from_text(counted.replace("24 cards", wrong), 0)
+
+
+def test_a_position_past_the_limit_is_refused():
+    assert Game.from_text("A title\n" * 12_000 + TEXT).to_text() == TEXT
+    with pytest.raises(RushError, match="limit of 100,000 characters"):
+        Game.from_text("A title\n" * 120_000 + TEXT)
 
 
 def test_a_typed_ace_in_the_hole_never_earns_its_points():

@@ -62,7 +62,8 @@ def deal(
         return
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.writelines(format_deals(deals, format))
-    note(f"Wrote {len(deals):,} deal{'s' * (len(deals) > 1)} to {out} as {format}.")
+    written = "1 deal" if len(deals) == 1 else f"{len(deals):,} deals"
+    note(f"Wrote {written} to {out} as {format}.")
 
 
 def _fresh_deals(count: int, mode: str) -> "list[Deal]":
