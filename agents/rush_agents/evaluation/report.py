@@ -5,13 +5,15 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from rich.console import Console, Group
 
-from rush_agents.evaluation.result import Difference, Result, difference, rivals, shared_deals
-from rush_agents.evaluation.standings import Method, MethodDifference, Standing, standings
+from rush_agents.evaluation.differences import Difference, comparable, difference, shared_games
+from rush_agents.evaluation.page.page import for_notebook, report_page
+from rush_agents.evaluation.result import Result
+from rush_agents.evaluation.standings import Standing, standings
 from rush_agents.evaluation.storage import read_report, write_csv, write_report
 from rush_agents.evaluation.tables import as_latex, as_markdown, for_terminal
 from rush_env.io.files import PathLike, check_writable, printable, replacing, write_text
@@ -21,16 +23,18 @@ from rush_env.rules.options import whole_number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_Entry = TypeVar("_Entry", Result, Method)
 PLOT_ENDINGS = (".png", ".svg", ".pdf")
 CHOICES = ("all", "worst", "best", "differ", "failed")  # of the games to write replays of
 
 
 class Report:
-    """A result for each agent and mode: `report["tips"]`, or `report["tips", "draw1"]`.
+    """An entry for each agent and mode: `report["tips"]`, or `report["tips", "draw1"]`.
 
-    Printing it gives the tables. Of `results`, one whose name is taken in its mode gets a number.
-    Each track is ranked apart; unless `by_track`, all agents are ranked by their score alone.
+    An entry is a `Result` with one or more runs, and a run can be looked up by its own name too.
+    `results` holds every run, and iterating gives them. A name that is taken gets a number.
+
+    Printing a report gives its tables. Each track is ranked apart; unless `by_track`, all agents
+    are ranked by their score alone.
     """
 
     def __init__(self, results: Iterable[Result], by_track: bool = True) -> None:
@@ -40,11 +44,13 @@ class Report:
 
     def _add(self, results: Iterable[Result]) -> None:
         """A method whose name is taken, or a name of whose runs, gets a number on all of them."""
-        for runs in _by_method(results):
+        for runs in _by_method(run for result in results for run in result.runs):
             taken = _names(other for other in self if other.mode == runs[0].mode)
-            endings = itertools.chain([""], (f" #{number}" for number in itertools.count(2)))
-            renamed = ([run.renamed(run.agent + ending) for run in runs] for ending in endings)
-            self.results += next(one for one in renamed if not _names(one) & taken)
+            renamed, number = runs, 1
+            while _names(renamed) & taken:
+                number += 1
+                renamed = [run.renamed(f"{run.agent} #{number}") for run in runs]
+            self.results += renamed
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -69,11 +75,25 @@ class Report:
         return len(self.results)
 
     def __getitem__(self, key: str | tuple[str, str | None]) -> Result:
-        agent, mode = key if isinstance(key, tuple) else (key, None)
-        named = [(result.agent, result) for result in self]
-        if agent not in dict(named) and any(result.method == agent for result in self):
-            raise RushError(f"{agent} is several runs: use method() or compare_methods()")
-        return _look_up("agent", named, agent, mode)
+        name, mode = key if isinstance(key, tuple) else (key, None)
+        results = [*self.entries, *(run for run in self if run.method not in (None, run.agent))]
+        named = [result for result in results if result.agent == name]
+        if not named:
+            raise unknown("agent", name, dict.fromkeys(result.agent for result in results))
+        modes = dict.fromkeys(result.mode for result in named)
+        if mode is None and len(modes) > 1:
+            raise RushError(f"{name} played {', '.join(modes)}: say which mode")
+        found = [result for result in named if mode in (None, result.mode)]
+        if not found:
+            raise unknown(f"mode for {name}", mode, modes)
+        if len(found) > 1:
+            raise RushError(f"the runs of {name} did not all play the same deals in the same way")
+        return found[0]
+
+    @property
+    def entries(self) -> list[Result]:
+        """The entries in the order of the tables."""
+        return [entry for standing in self._standings for entry in standing.entries]
 
     def compare(self, first: str, second: str, mode: str | None = None) -> Difference:
         """`first` minus `second`, paired on the deals that both played in `mode`."""
@@ -83,20 +103,6 @@ class Report:
     @property
     def _standings(self) -> list[Standing]:
         return standings(self, self.by_track)
-
-    @property
-    def methods(self) -> list[Method]:
-        """Each method in each mode. An agent that is on its own is a method of one run."""
-        return [method for standing in self._standings for method in standing.methods]
-
-    def method(self, name: str, mode: str | None = None) -> Method:
-        """The figures over the training seeds of the method `name`, in `mode` if it has several."""
-        return _look_up("method", [(one.name, one) for one in self.methods], name, mode)
-
-    def compare_methods(self, first: str, second: str, mode: str | None = None) -> MethodDifference:
-        """Method `first` minus method `second` in `mode`, over both training seeds and deals."""
-        ours = self.method(first, mode)
-        return ours.minus(self.method(second, ours.mode))
 
     def to_markdown(self) -> str:
         """The tables as Markdown."""
@@ -142,7 +148,7 @@ class Report:
 
     def plot(self) -> "Figure":
         """Clear rates, mean scores and the spread of scores, as a Matplotlib figure."""
-        from rush_agents.evaluation.plots import figure
+        from rush_agents.evaluation.plots import figure  # Matplotlib takes a while to load
 
         if not self.results:
             raise RushError("there are no games to plot")
@@ -167,15 +173,11 @@ class Report:
         probabilities of networks other than the shipped ones. `progress(done, total, stage)` is
         called as it goes.
         """
-        from rush_agents.evaluation.page.page import report_page
-
         check_writable(path)
-        write_text(path, report_page(self.results, sample, agents, progress))
+        write_text(path, report_page(self._standings, sample, agents, progress))
 
     def _repr_html_(self) -> str | None:
-        from rush_agents.evaluation.page.page import for_notebook
-
-        return for_notebook(self.results)
+        return for_notebook(self._standings) if self.results else None
 
     def __rich__(self) -> Group:
         return Group(*for_terminal(self._standings))
@@ -190,20 +192,6 @@ class Report:
 def brief(report: Report) -> Group:
     """For a terminal: one table for each mode, in which score alone ranks the agents."""
     return Group(*for_terminal(standings(report, by_track=False), brief=True))
-
-
-def _look_up(kind: str, named: list[tuple[str, _Entry]], name: str, mode: str | None) -> _Entry:
-    entries = [entry for its_name, entry in named if its_name == name]
-    modes = dict.fromkeys(entry.mode for entry in entries)
-    if not entries:
-        raise unknown(kind, name, dict(named))
-    if mode is None and len(modes) > 1:
-        raise RushError(f"{name} played {', '.join(modes)}: say which mode")
-    if not (found := [entry for entry in entries if mode in (None, entry.mode)]):
-        raise unknown(f"mode for {name}", mode, modes)
-    if len(found) > 1:
-        raise RushError(f"the runs of {name} did not all play the same deals under the same rules")
-    return found[0]
 
 
 def _by_method(results: Iterable[Result]) -> list[list[Result]]:
@@ -239,17 +227,23 @@ def distinct(name: str, taken: Sequence[str], joint: str = " #") -> str:
 
 def _of_each(results: Report, which: str, count: int | None) -> Iterator[tuple[Result, int]]:
     for result in results:
-        keys = result.games["score"] * {"worst": 1, "best": -1}.get(which, 0)
-        order = result.errors if which == "failed" else np.argsort(keys, kind="stable").tolist()
-        yield from ((result, index) for index in itertools.islice(order, count))
+        order: Iterable[int] = range(len(result.deals))
+        if which == "failed":
+            order = result.errors
+        elif which != "all":
+            order = sorted(order, key=result.games["score"].__getitem__, reverse=which == "best")
+        for index in itertools.islice(order, count):
+            yield result, index
 
 
 def _differing(results: Report, count: int | None) -> Iterator[tuple[Result, int]]:
     """Both games of the deals on which the scores of two agents lie furthest apart."""
-    if not (pairs := rivals(results)):
-        raise RushError("games can differ only between two agents, and there is one")
+    if not (pairs := comparable(results)):
+        raise RushError("games can differ only between two agents that played the same deals")
     for first, second in pairs:
-        ours, theirs = shared_deals(first, second)
+        ours, theirs = shared_games(first, second)
         gaps = abs(first.games["score"][ours] - second.games["score"][theirs])
-        for at in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)][:count]:
-            yield from ((first, ours[at]), (second, theirs[at]))
+        widest = [at for at in np.argsort(-gaps, kind="stable") if gaps[at]]
+        for at in widest[:count]:
+            yield first, ours[at]
+            yield second, theirs[at]

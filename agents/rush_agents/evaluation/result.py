@@ -1,25 +1,28 @@
-"""One agent's games in one mode, and the difference between two agents'."""
+"""An entry of a report: the games of one agent in one mode, in one or more runs."""
 
 import dataclasses
 import functools
 import itertools
 import json
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.core import intervals
 from rush_agents.core.agent import OPEN
-from rush_agents.core.intervals import Estimate
+from rush_agents.core.intervals import Estimate, Resampled
 from rush_env.engine.state import SCORE_PARTS
 from rush_env.game.deal import Deal
-from rush_env.game.game import Game
+from rush_env.game.game import Game, steps_of
 from rush_env.game.replay import Replay
 from rush_env.rules.errors import RushError
 from rush_env.rules.options import VIEW_OPTIONS, Options
+
+_Value = TypeVar("_Value")
 
 FAILED = "failed"  # the outcome of a game whose agent threw, or returned nonsense
 UNFINISHED = "unfinished"  # the outcome of a recorded game that its player left
@@ -36,16 +39,33 @@ ROW = np.dtype(
         ("resets", "i4"),
         ("undos", "i4"),
         ("illegal", "i4"),
-        ("cpu_seconds", "f8"),
+        ("cpu_seconds", "f8"),  # NaN for a recorded game
     ]
 )
-
 
 HINTS = "hints"  # among the counts of a person's games
 SEES_HIDDEN_CARDS = "sees hidden cards"
 AVERAGED = (*SCORE_PARTS, "game_seconds", "steps", "resets", "undos", "illegal", "cpu_seconds")
 # These change how moves are written, or which deals are picked, and not the game.
-_NOT_RULES = ("stock_moves", "illegal", "winnable_only", "thoughtful", *VIEW_OPTIONS)
+_NOT_RULES = ("stock_moves", "illegal", "winnable_only", *VIEW_OPTIONS)
+
+
+def row_of(game: Game, position: int, outcome: str, cpu_seconds: float) -> tuple[Any, ...]:
+    """The values of a game's `ROW`."""
+    limit = game.options.time_limit
+    return (
+        position,
+        outcome,
+        game.score,
+        *game.score_parts,
+        sum(game.foundations),
+        round(limit - game.seconds_left, 3) if limit else math.nan,
+        len(steps_of(game)),
+        game.resets,
+        game.undos,
+        game.misclicks,
+        round(cpu_seconds, 6),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,16 +76,20 @@ class Result:
     `games` is a NumPy record array. `errors` says, by index, why a game has the outcome `failed`.
     In the assisted game, `choices` are the slots that the agent chose, and `actions` the plain
     steps that those played. `stopped` says, for each game, why its End was forced, or is "".
-    `timings` has the seconds of each step of each game, if they were played on a real clock.
+    `timings` has the seconds of each step of each game, or None for a simulated step;
+    only recorded games have it.
+    `counts` has a value for each game, by name, such as a language model's calls. `replies` has,
+    for each game, each reply in text with the number of plain steps before it.
+
+    Runs that differ only in their training seed share a `method`. The result of that name is
+    `pooled_from` them: it holds the games of one run after another, and its intervals cover the
+    luck of the seeds as well as that of the deals.
 
     `track` is the agent's, `wrappers` names its wrappers, and `fingerprint` stands for its code and
     weights. `trained` holds the options that it trained under, and `trained_mode` their mode, which
-    may be all that is known. The runs that differ only in their training seed share a `method`.
-    `think_limit` is the seconds that an isolated agent had for a move, and None for any other.
-
-    `notes` stand beside the name in every table, and `source` is what `rush watch` would take to
-    load the agent. `counts` has a value for each game, by name, such as a language model's calls.
-    `replies` has, for each game, each reply in text with the number of plain steps before it.
+    may be all that is known. `think_limit` is the seconds that an isolated agent had for a move,
+    and None for any other. `notes` stand beside the name in every table, and `source` is what
+    `rush watch` would take to load the agent.
     """
 
     agent: str
@@ -91,6 +115,7 @@ class Result:
     think_limit: float | None = None
     stopped: list[str] | None = None
     timings: list[tuple[float | None, ...]] | None = None
+    pooled_from: tuple["Result", ...] = ()
 
     def __post_init__(self) -> None:
         if self.trained is not None:
@@ -102,19 +127,52 @@ class Result:
         return self.options.mode
 
     @property
+    def runs(self) -> list["Result"]:
+        """The result of each training seed. A lone agent is its own one run."""
+        return list(self.pooled_from or [self])
+
+    @property
     def cleared(self) -> NDArray[np.bool_]:
         """For each game, whether it cleared the table."""
         return np.asarray(self.games["outcome"] == "cleared")
 
+    def by_deal(self, column: str, deals: Iterable[int | Deal] | None = None) -> NDArray[Any]:
+        """A `column` of `games` as a matrix: a row for each run, and a column for each of `deals`.
+
+        By default those are the first run's deals, in its order.
+        """
+        wanted = list(self.runs[0].deals if deals is None else deals)
+        rows = []
+        for run in self.runs:
+            index_of = {deal: index for index, deal in enumerate(run.deals)}
+            rows.append(run.games[column][[index_of[deal] for deal in wanted]])
+        return np.array(rows)
+
     @functools.cached_property
     def clear_rate(self) -> Estimate:
-        """The share of the games that cleared, with Wilson's interval."""
-        return intervals.rate(self.cleared)
+        """The share of the games that cleared."""
+        if len(self.runs) == 1:
+            return intervals.rate(self.cleared)
+        outcomes = self.by_deal("outcome", in_fixed_order(self.deals))
+        return intervals.rate_over_runs(outcomes == "cleared")
 
     @functools.cached_property
     def mean_score(self) -> Estimate:
-        """The mean score, with Student's interval."""
-        return intervals.mean(self.games["score"])
+        """The mean score of the games."""
+        if len(self.runs) == 1:
+            return intervals.mean(self.games["score"])
+        return intervals.estimate(intervals.mean_of_runs, self._resampled_scores)
+
+    @functools.cached_property
+    def iqm_score(self) -> Estimate:
+        """The interquartile mean of the runs' mean scores."""
+        if len(self.runs) == 1:
+            return self.mean_score
+        return intervals.estimate(intervals.iqm, self._resampled_scores)
+
+    @functools.cached_property
+    def _resampled_scores(self) -> Resampled:
+        return Resampled(self.by_deal("score", in_fixed_order(self.deals)))
 
     @property
     def means(self) -> dict[str, float]:
@@ -124,9 +182,37 @@ class Result:
     @property
     def marks(self) -> list[str]:
         """How the agent's game differs from the mode's own."""
-        changed = self.options.changed()
-        rules = [written(name, changed[name]) for name in changed if name not in _NOT_RULES]
-        return [SEES_HIDDEN_CARDS] * self.options.thoughtful + rules
+        rules = changed_rules(self.options)
+        marks = [SEES_HIDDEN_CARDS] if rules.pop("thoughtful", False) else []
+        return marks + [written(name, value) for name, value in rules.items()]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What else a reader must know of its scores: notes, other training, wrappers, failures."""
+        remarks = list(self.notes)
+        if training := self._other_training():
+            remarks.append(f"trained {training}")
+        if self.wrappers:
+            remarks.append(f"wrapped in {' + '.join(self.wrappers)}")
+        if self.errors:
+            remarks.append(f"{len(self.errors):,} failed")
+        return remarks
+
+    def _other_training(self) -> str:
+        """The mode and rules of its training, as far as they are not those that it played."""
+        words = []
+        if self.trained_mode not in (None, self.mode):
+            words.append(f"in {self.trained_mode}")
+        if self.trained is not None:
+            then, now = changed_rules(self.trained), changed_rules(self.options)
+            differing = [
+                written(name, getattr(self.trained, name))
+                for name in then | now
+                if getattr(self.trained, name) != getattr(self.options, name)
+            ]
+            if differing:
+                words.append(f"with {' '.join(differing)}" if then else "under the default rules")
+        return " ".join(words)
 
     def deal_name(self, index: int) -> str:
         """The deal number of the game at `index`, or for want of one its position, as in `#3`."""
@@ -148,11 +234,15 @@ class Result:
 
     def replay(self, index: int) -> Replay:
         """The replay of the game at `index`; of a failed one, up to the step that failed."""
-        error = self.errors.get(range(len(self.deals))[index])
+        index = range(len(self.deals))[index]  # it may count from the end
+        for run in self.pooled_from:
+            if index < len(run.deals):
+                return run.replay(index)
+            index -= len(run.deals)
         return Replay.of(
             self.game(index),
             self.agent,
-            note=f"failed: {error}" if error else "",
+            note=f"failed: {self.errors[index]}" if index in self.errors else "",
             replies=self.replies[index] if self.replies else (),
             hints=self.counts[HINTS][index] if HINTS in self.counts else 0,
             stopped=self.stopped[index] if self.stopped else "",
@@ -162,61 +252,68 @@ class Result:
         """Under the name `agent`. Its method gets the same ending, so that no run counts twice."""
         if agent == self.agent:
             return self
-        method = self.method and self.method + agent.removeprefix(self.agent)
+        if self.pooled_from:
+            return pooled([dataclasses.replace(run, method=agent) for run in self.runs])
+        method = None
+        if self.method is not None:
+            method = self.method + agent.removeprefix(self.agent)
         return dataclasses.replace(self, agent=agent, method=method)
 
     def __repr__(self) -> str:
+        runs = f"{len(self.runs)} runs, " if self.pooled_from else ""
         return (
-            f"<Result of {self.agent!r} in {self.mode}: {len(self.deals):,} games, "
-            f"{self.clear_rate.value:.1%} cleared, mean score {self.mean_score.value:,.0f}>"
+            f"<Result of {self.agent!r} in {self.mode}: {runs}{len(self.deals):,} games, "
+            f"{self.cleared.mean():.1%} cleared, mean score {self.games['score'].mean():,.0f}>"
         )
 
 
-class Difference(NamedTuple):
-    """`first` minus `second` in `mean_score` and `clear_rate`, on the `deals` of `mode` they share.
-
-    `wins` and `losses` go by score. `same_rules` is false if their rule options differ.
-    """
-
-    first: str
-    second: str
-    mode: str
-    deals: int
-    mean_score: Estimate
-    clear_rate: Estimate
-    wins: int
-    losses: int
-    same_rules: bool
-
-
-def rivals(results: Iterable[Result]) -> list[tuple[Result, Result]]:
-    """Every two results of one mode."""
-    return [two for two in itertools.combinations(results, 2) if two[0].mode == two[1].mode]
-
-
-def shared_deals(first: Result, second: Result) -> tuple[list[int], list[int]]:
-    """The indices, in each, of the deals that both played."""
-    theirs = {deal: index for index, deal in enumerate(second.deals)}
-    ours = [index for index, deal in enumerate(first.deals) if deal in theirs]
-    return ours, [theirs[first.deals[index]] for index in ours]
-
-
-def difference(first: Result, second: Result) -> Difference:
-    ours, theirs = shared_deals(first, second)
-    if not ours:
-        raise RushError(f"{first.agent} and {second.agent} have no deal in common")
-    points = first.games["score"][ours] - second.games["score"][theirs]
-    return Difference(
-        first.agent,
-        second.agent,
-        first.mode,
-        len(ours),
-        intervals.mean(points),
-        intervals.rate_difference(first.cleared[ours], second.cleared[theirs]),
-        int((points > 0).sum()),
-        int((points < 0).sum()),
-        first.marks == second.marks,
+def pooled(runs: Sequence[Result]) -> Result:
+    """The runs of one method, which played the same deals, as one result under its name."""
+    first = runs[0]
+    if first.method is None:
+        return first
+    errors: dict[int, str] = {}
+    games_before = 0
+    for run in runs:
+        errors |= {games_before + index: error for index, error in run.errors.items()}
+        games_before += len(run.deals)
+    counted = dict.fromkeys(name for run in runs for name in run.counts)
+    return dataclasses.replace(
+        first,
+        agent=first.method,
+        pooled_from=tuple(runs),
+        asked=sum(run.asked for run in runs),
+        deals=[deal for run in runs for deal in run.deals],
+        games=np.concatenate([run.games for run in runs]),
+        errors=errors,
+        actions=_joined([run.actions for run in runs]),
+        choices=_joined([run.choices for run in runs]),
+        timings=_joined([run.timings for run in runs]),
+        replies=_joined([run.replies for run in runs]),
+        stopped=_joined([run.stopped or [""] * len(run.deals) for run in runs]),
+        counts={
+            name: [count for run in runs for count in run.counts.get(name, [0] * len(run.deals))]
+            for name in counted
+        },
+        fingerprint=None,
+        source=None,
     )
+
+
+def _joined(columns: list[list[_Value] | None]) -> list[_Value] | None:
+    """One column after another; None unless every run has it."""
+    present = [column for column in columns if column is not None]
+    return list(itertools.chain(*present)) if len(present) == len(columns) else None
+
+
+def in_fixed_order(deals: Iterable[int | Deal]) -> list[int | Deal]:
+    """Each deal once, so that a bootstrap does not depend on the order in which they were given."""
+    return sorted(set(deals), key=str)
+
+
+def changed_rules(options: Options) -> dict[str, Any]:
+    """The options that make another game than the mode's own."""
+    return {name: value for name, value in options.changed().items() if name not in _NOT_RULES}
 
 
 def written(name: str, value: Any) -> str:

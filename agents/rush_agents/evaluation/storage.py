@@ -13,18 +13,11 @@ import msgspec
 import numpy as np
 
 from rush_agents.core.agent import ASSISTED, OPEN, UNASSISTED, track_of
+from rush_agents.core.intervals import Estimate
 from rush_agents.evaluation.deals import plainest
-from rush_agents.evaluation.result import (
-    FAILED,
-    ROW,
-    UNFINISHED,
-    Result,
-    difference,
-    rivals,
-    shared_deals,
-    written,
-)
-from rush_agents.evaluation.standings import Method, standings
+from rush_agents.evaluation.differences import Difference, comparable, difference
+from rush_agents.evaluation.result import FAILED, ROW, UNFINISHED, Result, written
+from rush_agents.evaluation.standings import standings
 from rush_env.engine.state import OUTCOMES
 from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
 from rush_env.rules.errors import RushError
@@ -59,17 +52,23 @@ def write_report(path: PathLike, results: Sequence[Result], actions: bool) -> No
         "format": FORMAT,
         "version": VERSION,
         "results": [_written(result, actions) for result in results],
-        "differences": [difference(*two) for two in rivals(results) if shared_deals(*two)[0]],
-        "methods": [_summary(method) for one in seeded for method in one.methods],
-        "method_differences": [gap for one in seeded for *_, gap in one.method_pairs],
+        "differences": [difference(first, second) for first, second in comparable(results)],
+        "methods": [_summary(entry) for one in seeded for entry in one.entries],
+        "method_differences": [gap for one in seeded for _, _, gap in one.pairs],
     }
     write_text(path, _laid_out(data, "") + "\n")
 
 
-def _summary(method: Method) -> dict[str, Any]:
-    figures = ("name", "mode", "track", "clear_rate", "mean_score", "iqm_score")
-    runs = [run.agent for run in method.runs]
-    return {name: getattr(method, name) for name in figures} | {"runs": runs}
+def _summary(entry: Result) -> dict[str, Any]:
+    return {
+        "name": entry.agent,
+        "mode": entry.mode,
+        "track": entry.track,
+        "clear_rate": entry.clear_rate,
+        "mean_score": entry.mean_score,
+        "iqm_score": entry.iqm_score,
+        "runs": [run.agent for run in entry.runs],
+    }
 
 
 def _written(result: Result, actions: bool) -> dict[str, Any]:
@@ -102,17 +101,19 @@ def _written(result: Result, actions: bool) -> dict[str, Any]:
 
 def _laid_out(value: Any, indent: str) -> str:
     """JSON with a line for each field, however long its column is. NaN becomes null."""
+    if isinstance(value, Estimate | Difference):
+        value = value._asdict()
     inner = indent + " "
-    value = value._asdict() if hasattr(value, "_asdict") else value
     if isinstance(value, Mapping) and value:
         lines = [f"{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
-        ends = "{}"
-    elif isinstance(value, list) and value and len(indent) < 2:
-        lines, ends = [_laid_out(item, inner) for item in value], "[]"
+        opening, closing = "{", "}"
+    elif isinstance(value, list) and value and len(indent) == 1:  # a list of the report itself
+        lines = [_laid_out(item, inner) for item in value]
+        opening, closing = "[", "]"
     else:
         cells = [_cell(one) for one in value] if isinstance(value, list) else _cell(value)
         return json.dumps(cells, separators=(",", ":"))
-    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
 
 
 def _cell(value: Any) -> Any:
@@ -190,6 +191,10 @@ def _read(entry: _StoredResult) -> Result:
     for name, values in (*msgspec.structs.asdict(entry.games).items(), *entry.counts.items()):
         if values is not None and len(values) != len(deals):
             raise RushError(f"{name!r} has {len(values):,} values for {len(deals):,} deals")
+    if entry.games.actions and entry.games.timings:
+        steps = [len(actions) for actions in entry.games.actions]
+        if steps != [len(timings) for timings in entry.games.timings]:
+            raise RushError("'timings' does not have a value for each action")
     if strange := set(entry.games.outcome) - {*OUTCOMES[1:], FAILED, UNFINISHED}:
         raise RushError(f"{strange.pop()!r:.40} is not an outcome")
     games = np.zeros(len(deals), ROW)
@@ -213,7 +218,7 @@ def _read(entry: _StoredResult) -> Result:
         games=games,
         errors=errors,
         track=track_of(track, options),
-        trained_mode=entry.trained_mode and get_mode(entry.trained_mode).name,
+        trained_mode=get_mode(entry.trained_mode).name if entry.trained_mode else None,
         trained=trained,
         stopped=entry.games.stopped,
     )
@@ -223,9 +228,11 @@ def checked_run_seed(seed: Any) -> int:
     return whole_number("seed", seed, most=2**64 - 1)
 
 
-_HEADER = ("agent", "mode", "deal", "cleared", *(ROW.names or ()), "error")
-_ABOUT = ("sees_hidden_cards", "options", "seed", "versions", "track", "trained_mode", "method")
-_FROM_VERSION_4 = ("trained_options", "wrappers", "think_limit", "stopped")
+_CSV_COLUMNS = (
+    "agent", "mode", "deal", "cleared", *_COLUMNS, "error", "sees_hidden_cards", "options", "seed",
+    "versions", "track", "trained_mode", "method", "notes", "trained_options", "wrappers",
+    "think_limit", "stopped",
+)  # fmt: skip
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     r"\s*[=+\-@]|[\t\r]|\s*(true|false|[$(]?[\d.,][\d.,:/e%)+\-\s]*"
@@ -238,46 +245,47 @@ def write_csv(path: PathLike, results: Sequence[Result]) -> None:
     counts = list(dict.fromkeys(name for result in results for name in result.counts))
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow([*_HEADER, *_ABOUT, "notes", *_FROM_VERSION_4, *map(_as_text, counts)])
+    writer.writerow([*_CSV_COLUMNS, *map(_as_text, counts)])
     for result in results:
-        writer.writerows(_rows(result, counts))
+        for index, row in enumerate(_csv_rows(result)):
+            counted = [result.counts[one][index] if one in result.counts else "" for one in counts]
+            writer.writerow([*(row[name] for name in _CSV_COLUMNS), *counted])
     text = table.getvalue().encode(errors="replace").decode()
     # Excel needs the byte order mark to read UTF-8; other readers are better off without it.
     write_text(path, text if text.isascii() else "\ufeff" + text)
 
 
-def _rows(result: Result, counts: list[str]) -> Iterator[list[Any]]:
-    about = (
-        int(result.options.thoughtful),
-        " ".join(written(*option) for option in result.options.changed().items()),
-        result.seed,
-        _as_text(" ".join(f"{name}={version}" for name, version in result.versions.items())),
-        result.track,
-        result.trained_mode,
-        _as_text(result.method or ""),
-        _as_text("; ".join(result.notes)),
-        " ".join(written(*one) for one in result.trained.changed().items())
-        if result.trained
-        else "",
-        _as_text("; ".join(result.wrappers)),
-        result.think_limit,
-    )
-    name = _as_text(result.agent)
-    for index, (game, cleared) in enumerate(zip(result.games, result.cleared, strict=True)):
-        deal = result.deals[index] if isinstance(result.deals[index], int) else ""
-        error = _as_text(result.errors.get(index, ""))
-        counted = [result.counts[one][index] if one in result.counts else "" for one in counts]
-        yield [
-            name,
-            result.mode,
-            deal,
-            int(cleared),
-            *map(_cell, game.tolist()),
-            error,
-            *about,
-            _as_text(result.stopped[index]) if result.stopped else "",
-            *counted,
-        ]
+def _csv_rows(result: Result) -> Iterator[dict[str, Any]]:
+    versions = " ".join(f"{name}={version}" for name, version in result.versions.items())
+    about = {
+        "agent": _as_text(result.agent),
+        "mode": result.mode,
+        "sees_hidden_cards": int(result.options.thoughtful),
+        "options": _changes(result.options),
+        "seed": result.seed,
+        "versions": _as_text(versions),
+        "track": result.track,
+        "trained_mode": result.trained_mode,
+        "method": _as_text(result.method or ""),
+        "notes": _as_text("; ".join(result.notes)),
+        "trained_options": _changes(result.trained) if result.trained else "",
+        "wrappers": _as_text("; ".join(result.wrappers)),
+        "think_limit": result.think_limit,
+    }
+    for index, (deal, values) in enumerate(zip(result.deals, result.games.tolist(), strict=True)):
+        game = dict(zip(_COLUMNS, map(_cell, values), strict=True))
+        yield {
+            **about,
+            **game,
+            "deal": deal if isinstance(deal, int) else "",
+            "cleared": int(game["outcome"] == "cleared"),
+            "error": _as_text(result.errors.get(index, "")),
+            "stopped": _as_text(result.stopped[index]) if result.stopped else "",
+        }
+
+
+def _changes(options: Options) -> str:
+    return " ".join(written(name, value) for name, value in options.changed().items())
 
 
 def _as_text(text: str) -> str:

@@ -15,8 +15,9 @@ from rich.table import Table
 from rich.text import Text
 
 from rush_agents.core.intervals import Estimate
+from rush_agents.evaluation.differences import Difference
 from rush_agents.evaluation.result import Result
-from rush_agents.evaluation.standings import Method, MethodDifference, Standing, on_one_line
+from rush_agents.evaluation.standings import Standing, on_one_line
 from rush_env.engine.state import SCORE_PARTS
 
 # A row has a cell under each heading: text, or a figure and its interval.
@@ -40,46 +41,51 @@ _LATEX = {
 
 
 def _tables(standing: Standing, details: bool = True) -> Iterator[list[Row]]:
-    yield [_headline(standing, result) for result in standing.ranked]
+    entries = standing.entries
+    yield [_headline(standing, entry) for entry in entries]
     if details:
-        yield [_details(standing, result) for result in standing.ranked]
-    if counted := [result for result in standing.ranked if result.counts]:
-        yield [_counts(standing, result) for result in counted]
-    if standing.has_seeds:
-        yield [_method(standing, method) for method in standing.methods]
-    if differences := list(_differences(standing)):
-        yield differences
+        yield [_details(standing, entry) for entry in entries]
+    if counted := [entry for entry in entries if entry.counts]:
+        yield [_counts(standing, entry) for entry in counted]
+    if runs := [run for entry in entries if len(entry.runs) > 1 for run in entry.runs]:
+        yield [_run(standing, run) for run in runs]
+    if pairs := standing.pairs:
+        yield [_difference(standing, *pair) for pair in pairs]
 
 
-def _figure(estimate: Estimate, spec: str) -> tuple[str, str]:
+def figure_cell(estimate: Estimate, spec: str) -> tuple[str, str]:
+    """A figure and its interval, which is empty if there is none."""
     value, low, high = (format(number, spec) for number in estimate)
     return value, "" if math.isnan(estimate.low) else f"{low} to {high}"
 
 
-def _scores(entry: Result | Method) -> Row:
+def _scores(result: Result) -> Row:
     return {
-        "cleared": _figure(entry.clear_rate, ".1%"),
-        "mean score": _figure(entry.mean_score, "z,.0f"),
+        "cleared": figure_cell(result.clear_rate, ".1%"),
+        "mean score": figure_cell(result.mean_score, "z,.0f"),
     }
 
 
-def _headline(standing: Standing, result: Result) -> Row:
-    seconds = result.means["cpu_seconds"]
-    return {
-        "agent": standing.label(result),
-        "track": result.track,
-        **_scores(result),
-        "CPU a game": f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms",
-    }
+def _headline(standing: Standing, entry: Result) -> Row:
+    row: Row = {"agent": standing.label(entry), "track": entry.track, **_scores(entry)}
+    if standing.has_seeds:
+        row["IQM"] = figure_cell(entry.iqm_score, "z,.0f")
+        row["runs"] = str(len(entry.runs))
+    seconds = entry.means["cpu_seconds"]
+    if math.isnan(seconds):
+        row["CPU a game"] = "-"
+    else:
+        row["CPU a game"] = f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms"
+    return row
 
 
-def _details(standing: Standing, result: Result) -> Row:
-    means = result.means
+def _details(standing: Standing, entry: Result) -> Row:
+    means = entry.means
     parts = zip(_PART_HEADINGS, SCORE_PARTS, strict=True)
     seconds, illegal = means["game_seconds"], means["illegal"]
     return {
-        "mean a game": standing.label(result),
-        "track": result.track,
+        "mean a game": standing.label(entry),
+        "track": entry.track,
         **{heading: f"{means[part]:z,.0f}" for heading, part in parts},
         "game\ntime": "-" if math.isnan(seconds) else f"{seconds:,.0f} s",
         "undos": f"{means['undos']:,.1f}",
@@ -88,34 +94,25 @@ def _details(standing: Standing, result: Result) -> Row:
     }
 
 
-def _counts(standing: Standing, result: Result) -> Row:
-    totals = {on_one_line(name): f"{sum(values):,}" for name, values in result.counts.items()}
-    return {"total of all games": standing.label(result), "track": result.track, **totals}
+def _counts(standing: Standing, entry: Result) -> Row:
+    totals = {on_one_line(name): f"{sum(values):,}" for name, values in entry.counts.items()}
+    return {"total of all games": standing.label(entry), "track": entry.track, **totals}
 
 
-def _method(standing: Standing, method: Method) -> Row:
-    return {
-        "over seeds and deals": standing.label(method),
-        "track": method.track,
-        "runs": str(len(method.runs)),
-        **_scores(method),
-        "IQM": _figure(method.iqm_score, "z,.0f"),
+def _run(standing: Standing, run: Result) -> Row:
+    return {"each run": standing.label(run), "track": run.track, **_scores(run)}
+
+
+def _difference(standing: Standing, first: Result, second: Result, gap: Difference) -> Row:
+    row: Row = {
+        "paired difference": f"{standing.label(first)} - {standing.label(second)}",
+        "track": " - ".join(dict.fromkeys([first.track, second.track])),
+        "cleared": figure_cell(gap.clear_rate, "+z.1%"),
+        "score": figure_cell(gap.mean_score, "+z,.0f"),
     }
-
-
-def _differences(standing: Standing) -> Iterator[Row]:
-    """Between methods if any has several runs, and else between agents."""
-    for first, second, gap in standing.method_pairs if standing.has_seeds else standing.pairs:
-        row: Row = {
-            "paired difference": f"{standing.label(first)} - {standing.label(second)}",
-            "track": " - ".join(dict.fromkeys([first.track, second.track])),
-            "cleared": _figure(gap.clear_rate, "+z.1%"),
-            "score": _figure(gap.mean_score, "+z,.0f"),
-        }
-        has_runs = any(isinstance(one, Method) and len(one.runs) > 1 for one in (first, second))
-        if has_runs and isinstance(gap, MethodDifference):
-            row["P(better)"] = _figure(gap.probability, ".0%")
-        yield row
+    if gap.probability is not None:
+        row["P(better)"] = figure_cell(gap.probability, ".0%")
+    return row
 
 
 def _cells(rows: list[Row], before_interval: str | None) -> list[tuple[str, ...]]:
@@ -127,19 +124,22 @@ def _cells(rows: list[Row], before_interval: str | None) -> list[tuple[str, ...]
         if before_interval is None and any(isinstance(cell, tuple) for cell in cells):
             columns += zip((heading, "95% interval"), *pairs, strict=True)
         else:
-            joined = (value + (ends and f"{before_interval}({ends})") for value, ends in pairs)
+            joined = (
+                f"{value}{before_interval}({ends})" if ends else value for value, ends in pairs
+            )
             columns.append((heading, *joined))
     return list(zip(*columns, strict=True))
 
 
 def for_terminal(standings: Iterable[Standing], brief: bool = False) -> Iterator[RenderableType]:
     for standing in standings:
-        yield from (Text(standing.title, "bold"), Text(f"Rules: {standing.rules}."))
-        tables = _tables(standing)
-        if brief and standing.has_seeds:
-            tables = iter([[_method(standing, method) for method in standing.methods]])
-        for rows in [next(tables)] if brief else tables:
-            yield from (_Fitted(rows), "")
+        yield Text(standing.title, "bold")
+        yield Text(standing.conditions)
+        for rows in _tables(standing):
+            yield _Fitted(rows)
+            yield ""
+            if brief:
+                break
 
 
 @dataclass
@@ -166,7 +166,7 @@ def _drawn(headings: tuple[str, ...], *rows: tuple[str, ...]) -> Table:
 
 
 def _caption(standing: Standing) -> str:
-    return f"{standing.title}. Rules: {standing.rules}. 95% intervals in brackets."
+    return f"{standing.title}. {standing.conditions} 95% intervals in brackets."
 
 
 def as_markdown(standings: Iterable[Standing]) -> str:
@@ -197,9 +197,15 @@ def as_latex(standings: Iterable[Standing]) -> str:
                 rf"\caption{{{_in_latex(_caption(standing))}}}",
                 r"\begin{adjustbox}{max width=\linewidth}",
                 rf"\begin{{tabular}}{{{columns}}}",
-                *(r"\toprule", _latex_row(headings), r"\midrule"),
+                r"\toprule",
+                _latex_row(headings),
+                r"\midrule",
                 *map(_latex_row, rows),
-                *(r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""),
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{adjustbox}",
+                r"\end{table}",
+                "",
             ]
     return "\n".join(lines)
 
