@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent
+from rush_agents.core.description import RULE_OPTIONS
 from rush_agents.network.inference import Explained, Network, Scorer, Tensors
 from rush_agents.network.kinds import CANDIDATES, KINDS
 from rush_agents.network.run_folder import SETTINGS
@@ -34,6 +35,11 @@ def kept_options(
             raise RushError(f"this network was trained with {name}={own!r}, and needs that to play")
     kept = {name: value for name, value in trained.changed().items() if name in _KEPT_OPTIONS}
     return kept | dict(given)
+
+
+def trained_rules(trained: Options) -> dict[str, Any]:
+    """The rules of a training that are not the default ones."""
+    return {name: value for name, value in trained.changed().items() if name in RULE_OPTIONS}
 
 
 def value_note(clear_bonus: float, gamma: float) -> str:
@@ -143,9 +149,12 @@ class Unassisted(Pretrained):
 
 
 def load_run(path: PathLike, mode: str | None = None, **options: Any) -> WeightsAgent:
-    """The best weights of a run folder, in the mode of their training unless `mode` is given.
+    """The best weights of a run folder, with the mode and rules of their training unless given.
 
     Loading them runs no code of theirs, and needs no torch.
     """
     weights = load_weights(path)
-    return WeightsAgent(weights, mode or weights.options.mode, options)
+    trained = weights.options
+    agent = WeightsAgent(weights, mode or trained.mode, trained_rules(trained) | options)
+    agent.keeps_trained_rules = True
+    return agent

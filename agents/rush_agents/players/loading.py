@@ -1,44 +1,55 @@
-"""From whatever names an agent to an `Agent`. Only `load` looks at what it was given."""
+"""From whatever names an agent to an `Agent` with its description."""
 
 import contextlib
 import copy
+import dataclasses
 import functools
 import inspect
 import os
 import pkgutil
+import random
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rush_agents.core import user_code
-from rush_agents.core.agent import Agent, Env, Provenance, Wrap
-from rush_agents.core.playing import label_by_wrappers
+from rush_agents.core.agent import ASSISTED, OPEN, SEES_ALL, Agent, Env, Wrap, track_of
+from rush_agents.core.description import RULE_OPTIONS, Description, Source
+from rush_agents.core.fingerprint import fingerprint
+from rush_agents.core.playing import Wrapping, try_wrappers
 from rush_agents.core.shipped import SHIPPED, is_shipped
-from rush_agents.core.user_code import describe
+from rush_agents.network.agent import kept_options, load_run
+from rush_agents.network.run_folder import MODEL
 from rush_env.engine.state import Mask, Observation
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import Options, checked_options
 
+DEFAULT_MODE = "draw3"
 _CHAT = "chat:"
 
 
 def load(
     name: Any,
-    mode: str = "draw3",
+    mode: str | None = None,
     *,
     wrap: Wrap | None = None,
     effort: float | None = None,
+    trust: bool = False,
     **options: Any,
 ) -> Agent:
     """The agent that `name` stands for, set up for a `mode` and rule `options`.
 
-    `name` is a shipped agent's name, a run folder, `"module:Class"` (or a function that returns
-    an agent), `"chat:MODEL"`, a class, an object with an `act` method, or a Stable-Baselines3
-    model or policy. A run folder is only data; `"module:Class"` runs that module, and looks in the
-    current folder first.
+    `name` is a shipped agent's name, the folder of a run or of a saved model, `"module:Class"` (or
+    a function that returns an agent), `"chat:MODEL"`, a class, an object with an `act` method, or
+    a Stable-Baselines3 model or policy. `"module:Class"` runs that module, and looks in the
+    current folder first. A folder runs no code, unless it holds some and `trust` is True.
+
+    A trained agent keeps the mode and the rules of its training, except for those that are given.
+    Any other plays draw 3 by default.
 
     `wrap(env)` gives the environment that the agent plays in. It goes inside an agent's own
     wrappers, and takes the place of a model's. `effort` multiplies a searching agent's budget,
@@ -47,98 +58,111 @@ def load(
     checked_options(options)
     if not (wrap is None or callable(wrap)):
         raise RushError(f"wrap must be a function of an environment, not {wrap!r:.60}")
+    source, settings = source_of(name), dict(options)
     if is_shipped(name) and (effort is not None or "@" in name):
-        name, effort = _with_effort(name, effort)
-        found = identify(f"{name}@{effort}".removesuffix(".0"))
-    else:
-        found = identify(name)
-    given = options if effort is None else options | {"effort": effort}
-    thing = _named(name, found) if isinstance(name, str | os.PathLike) else name
-    factory = thing if _is_factory(thing) else None
-    if effort is not None and not (factory and "effort" in _parameters(factory)):
-        raise RushError(f"{found.name} takes no effort: that is for a searching agent's name")
-    if factory:
-        thing = _made(factory, found.name, {"mode": mode, **given})
-    agent, settings = _as_agent(thing, mode, wrap, options), {**found.settings, **given}
+        source, effort = _with_effort(name, effort)
+    if effort is not None:
+        settings["effort"] = effort
+    if trust and source.kind == "folder":
+        settings["trust"] = True
+
+    thing = _named(source) if isinstance(name, str | os.PathLike) else name
+    if effort is not None and not (_is_factory(thing) and "effort" in _parameters(thing)):
+        raise RushError(f"{source.name} takes no effort: that is for a searching agent's name")
+    if _is_factory(thing):
+        thing = _made(thing, source, mode, settings)
+    agent = _as_agent(thing, mode, wrap, options)
+
+    earlier = thing.description.settings if _is_loaded(thing) else {}
+    settings = {**earlier, **settings}
     if wrap:
-        settings["wrap"] = functools.partial(_one_inside_another, wrap, settings.get("wrap"))
-    # A run is read once, so that workers get its weights as they are now.
-    found = found._replace(factory=None if found.run else factory, settings=settings)
-    agent.provenance = found._replace(marks=agent.provenance.marks)
-    if agent.has_wrappers:
-        label_by_wrappers(agent)
+        settings["wrap"] = functools.partial(_one_inside_another, wrap, earlier.get("wrap"))
+    agent.description = _description(agent, source, settings)
     return agent
 
 
-def identify(source: Any) -> Provenance:
-    """What can be told of an agent without running any of its code."""
-    if isinstance(source, str | os.PathLike):
-        text = str(os.fspath(source))
-        if is_shipped(source) or is_chat(text):
-            return Provenance(text, text)
-        if os.path.exists(text):
-            return Provenance(text, text, run=Path(text))
-        module = text.rpartition(":")[0]
-        if module.endswith(".py"):
-            return Provenance(text, text, module=(Path(module).stem, Path(module).resolve().parent))
-        return Provenance(text, text, module=(module, Path.cwd()) if module else None)
-    kind = source if inspect.isclass(source) or inspect.isfunction(source) else type(source)
-    found = Provenance(kind.__name__, module=None if _is_model(source) else (kind.__module__, None))
-    if isinstance(source, Agent) and source.provenance.name:
-        found = source.provenance
-    name = getattr(source, "name", None)
-    return found._replace(name=name) if name and isinstance(name, str) else found
+def source_of(name: Any) -> Source:
+    """Where an agent comes from. None of its code is run."""
+    if isinstance(name, str | os.PathLike):
+        return _source_of_text(name)
+    if _is_loaded(name):
+        source: Source = name.description.source
+    elif _is_factory(name):
+        named = name.func if isinstance(name, functools.partial) else name
+        label = getattr(named, "__name__", type(named).__name__)
+        source = Source("factory", label, module=getattr(named, "__module__", None), factory=name)
+    else:
+        module = None if _is_model(name) else type(name).__module__
+        source = Source("object", type(name).__name__, module=module)
+    own = getattr(name, "name", None)
+    return dataclasses.replace(source, name=own) if own and isinstance(own, str) else source
 
 
-def is_chat(text: str) -> bool:
-    """Whether it names a language model. `chat:Bot` may be a class in the user's own chat.py."""
-    own = user_code.sources_of("chat", Path.cwd()).get("chat") if text.startswith(_CHAT) else None
-    defines = own and any(f"{key}={text[len(_CHAT) :]!r}" in own.code for key in ("name", "id"))
-    return text.startswith(_CHAT) and not defines
-
-
-def _with_effort(text: str, given: float | None) -> tuple[str, float]:
-    name, _, effort = text.partition("@")
-    try:
-        return name, float(effort) if given is None else given
-    except ValueError:
-        raise RushError(f"{text}: the effort must be a number, as in hindsight@5") from None
-
-
-def _named(name: Any, found: Provenance) -> Any:
-    """The class, function or object that a name refers to."""
-    text = os.fspath(name)
+def _source_of_text(name: str | os.PathLike[str]) -> Source:
+    text = str(os.fspath(name))
     if is_shipped(name):
-        return pkgutil.resolve_name(SHIPPED[text])
-    if found.run:
-        return _run_loader(found.run)
-    if is_chat(text):
-        from rush_agents.players.chat import from_server
-
-        return functools.partial(from_server, text.removeprefix(_CHAT))
+        return Source("shipped", text, text)
+    if text.startswith(_CHAT):
+        return Source("chat", text, text)
+    if os.path.exists(text):
+        return Source("folder", text, text, Path(text).resolve())
     module, _, attribute = text.rpartition(":")
-    if not (found.module and all(part.isidentifier() for part in attribute.split("."))):
+    if not (module and all(part.isidentifier() for part in attribute.split("."))):
         if os.sep in text or "/" in text:
             raise RushError(f"{text}: no such run folder")
         raise RushError(f"{unknown('agent', text, SHIPPED)}, a run folder or module:Class")
-    home = user_code.import_agent(module, found.module[0], found.module[1] or Path.cwd())
+    if module.endswith(".py"):
+        return Source("file", text, text, Path(module).resolve().parent, Path(module).stem)
+    return Source("file", text, text, Path.cwd(), module)
+
+
+def _with_effort(text: str, given: float | None) -> tuple[Source, float]:
+    name, _, written = text.partition("@")
+    try:
+        effort = float(written) if given is None else given
+    except ValueError:
+        raise RushError(f"{text}: the effort must be a number, as in hindsight@5") from None
+    text = f"{name}@{effort}".removesuffix(".0")
+    return Source("shipped", text, text), effort
+
+
+def _named(source: Source) -> Any:
+    """The class, function or object that a text refers to."""
+    if source.kind == "shipped":
+        return pkgutil.resolve_name(SHIPPED[source.text.partition("@")[0]])
+    if source.kind == "chat":
+        from rush_agents.players.chat import from_server
+
+        return functools.partial(from_server, source.text.removeprefix(_CHAT))
+    if source.kind == "folder":
+        return _folder_loader(Path(source.text))
+    assert source.module and source.folder
+    module, _, attribute = source.text.rpartition(":")
+    home = user_code.import_agent(module, source.module, source.folder)
     try:
         return functools.reduce(getattr, attribute.split("."), home)
     except AttributeError:
-        raise RushError(f"{text}: {home.__file__ or module} has no {attribute!r}") from None
+        raise RushError(f"{source.text}: {home.__file__ or module} has no {attribute!r}") from None
 
 
-def _run_loader(path: Path) -> Callable[..., Agent]:
+def _folder_loader(path: Path) -> Callable[..., Agent]:
     if path.suffix == ".py":
         raise RushError(f"name the class too, as in {path}:MyAgent")
     if path.suffix == ".zip" and path.is_file():
         raise RushError(
-            f"{path}: loading a Stable-Baselines3 file can run code, so it is left to you: "
-            "give module:function, where the function returns MaskablePPO.load(...)"
+            f"{path}: a Stable-Baselines3 file does not say how the model played. Load it with its "
+            "environment, and save it as a folder: "
+            f'rush_agents.save(MaskablePPO.load("{path.as_posix()}", env=env), "my-model")'
         )
-    from rush_agents.network.agent import load_run
+    if (path / MODEL).is_file():
+        from rush_agents.network.saving import load_saved
 
-    return functools.partial(load_run, path)
+        return functools.partial(load_saved, path)
+    return lambda mode, trust=False, **options: load_run(path, mode, **options)
+
+
+def _is_loaded(thing: Any) -> bool:
+    return isinstance(thing, Agent) and isinstance(vars(thing).get("description"), Description)
 
 
 def _is_model(thing: Any) -> bool:
@@ -155,15 +179,20 @@ def _is_factory(thing: Any) -> bool:
     return inspect.isclass(thing) or is_function
 
 
-def _made(factory: Callable[..., Any], name: str, keywords: dict[str, Any]) -> Any:
+def _made(
+    factory: Callable[..., Any], source: Source, mode: str | None, settings: Mapping[str, Any]
+) -> Any:
+    if mode is None and source.kind != "folder":  # a folder knows its mode
+        mode = getattr(factory, "trained_mode", None) or DEFAULT_MODE
     try:
-        return factory(**_accepted(factory, keywords))
+        return factory(**_accepted(factory, {"mode": mode, **settings}))
     except RushError as error:
-        if name not in str(error):
-            error.args = (f"{name}: {error}",)
+        if source.name not in str(error):
+            error.args = (f"{source.name}: {error}",)
         raise
     except (Exception, SystemExit) as error:
-        raise RushError(f"making {name.rpartition(':')[2]} failed: {describe(error)}") from error
+        what = source.name.rpartition(":")[2]
+        raise RushError(f"making {what} failed: {user_code.describe(error)}") from error
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -180,7 +209,7 @@ def _accepted(function: Callable[..., Any], keywords: dict[str, Any]) -> dict[st
     return {name: value for name, value in keywords.items() if takes_any or name in parameters}
 
 
-def _as_agent(thing: Any, mode: str, wrap: Wrap | None, options: Mapping[str, Any]) -> Agent:
+def _as_agent(thing: Any, mode: str | None, wrap: Wrap | None, options: Mapping[str, Any]) -> Agent:
     if _is_model(thing):
         from rush_agents.network.models import from_model
 
@@ -190,24 +219,68 @@ def _as_agent(thing: Any, mode: str, wrap: Wrap | None, options: Mapping[str, An
     own = getattr(thing, "env_options", {})
     if not isinstance(own, Mapping):
         raise RushError(f"{type(thing).__name__}.env_options must be a dict, not {own!r:.60}")
-    wanted = {**(thing.needs if isinstance(thing, Agent) else {}), **own, **options}
-    if not isinstance(thing, Agent):
-        agent: Agent = _Adapter(thing, mode, wanted)
-    elif getattr(thing, "options", None) == Options.of(mode, **wanted):  # it may skip __init__
-        agent = thing
-    elif thing.provenance.text:
-        agent = load(thing.provenance.text, mode, **{**thing.provenance.settings, **options})
+    mode = mode or _own_mode(thing)
+    if isinstance(thing, Agent):
+        agent = _set_up(thing, mode, {**thing.needs, **own}, options)
     else:
-        agent = copy.copy(thing)
-        agent.mode, agent.env_options, agent.options = mode, wanted, Options.of(mode, **wanted)
+        agent = _Adapter(thing, mode, {**own, **options})
     if wrap:
         outer, agent = agent.wrap, copy.copy(agent)
         vars(agent)["wrap"] = functools.partial(_one_inside_another, wrap, outer)
     return agent
 
 
+def _own_mode(thing: Any) -> str:
+    """The mode that an object was set up for, or else the one that it trained in."""
+    set_up: str = getattr(thing, "mode", DEFAULT_MODE) if isinstance(thing, Agent) else DEFAULT_MODE
+    if set_up != DEFAULT_MODE or _is_loaded(thing):
+        return set_up
+    return getattr(thing, "trained_mode", None) or DEFAULT_MODE
+
+
+def _set_up(agent: Agent, mode: str, own: Mapping[str, Any], options: Mapping[str, Any]) -> Agent:
+    """`agent` if it plays `mode` with `options`, and otherwise one like it that does."""
+    env_options = {**own, **options}
+    wanted = Options.of(mode, **env_options)
+    if getattr(agent, "options", None) == wanted:  # a subclass may skip __init__
+        return agent
+    if _is_loaded(agent) and agent.description.source.kind in ("shipped", "chat", "folder"):
+        source, settings = agent.description.source, agent.description.settings
+        return load(source.folder or source.text, mode, **{**settings, **options})
+    if agent.trained:
+        kept_options(agent.trained, options)
+    agent = copy.copy(agent)
+    agent.mode, agent.env_options, agent.options = mode, env_options, wanted
+    return agent
+
+
 def _one_inside_another(inner: Wrap, outer: Wrap | None, env: Env) -> Env:
     return outer(inner(env)) if outer else inner(env)
+
+
+def _description(agent: Agent, source: Source, settings: Mapping[str, Any]) -> Description:
+    wrapping = try_wrappers(agent) if agent.has_wrappers else Wrapping()
+    if wrapping.hides_moves and agent.declared_track not in (OPEN, SEES_ALL):
+        agent.track = ASSISTED
+    names = agent.wrapper_names or wrapping.names
+    is_trained = agent.trained_mode is not None and source.kind != "shipped"
+    rules = [name for name in RULE_OPTIONS if agent.keeps_trained_rules or name in agent.env_options]
+    return Description(
+        source=source,
+        settings=settings,
+        options=agent.options,
+        trained=agent.trained,
+        trained_mode=agent.trained_mode,
+        own_mode=agent.mode if is_trained or agent.mode != DEFAULT_MODE else None,
+        own_rules=tuple(rules),
+        wrappers=tuple(name for name in names if name != "NoMemory" and not name.startswith("_")),
+        track=track_of(agent.declared_track, agent.options),
+        marks=("no memory",) if wrapping.hides_seen_cards else (),
+        fingerprint=fingerprint(agent, source, settings.get("effort")),
+        plays_batches=agent.plays_batches,
+        games_at_once=agent.games_at_once,
+        is_repeatable=agent.is_repeatable,
+    )
 
 
 class _Adapter(Agent):
@@ -216,30 +289,43 @@ class _Adapter(Agent):
     One without `reset` starts each game as a fresh copy, so that no game depends on another.
     """
 
+    _DECLARED = (
+        *("track", "trained_mode", "value_unit", "value_note", "is_repeatable"),
+        *("wrap", "identity"),
+    )
+
     def __init__(self, player: Any, mode: str, options: Mapping[str, Any]) -> None:
         super().__init__(mode, **options)
         self.player = self._original = player
-        for declared in ("track", "trained_mode", "value_note", "wrap"):
+        for declared in self._DECLARED:
             if hasattr(player, declared):
                 setattr(self, declared, getattr(player, declared))
         self._resets = hasattr(player, "reset")
         self._takes_seed = self._resets and bool(_accepted(player.reset, {"seed": 0}))
-        self._is_copied = not self._resets and not hasattr(player, "act_batch")
+
+    @property
+    def plays_batches(self) -> bool:
+        generators = (np.random.Generator, np.random.RandomState, random.Random)
+        is_random = any(isinstance(one, generators) for one in self._held())
+        needs_own_games = self._resets or is_random or self.has_wrappers
+        return hasattr(self._original, "act_batch") and not needs_own_games
 
     def reset(self, seed: int | None = None) -> None:
         if self._resets:
             self.player.reset(**{"seed": seed} if self._takes_seed else {})
-        elif self._is_copied:
+        elif not self.plays_batches:
+            given_to_wrap = {id(one): one for one in self._held() if isinstance(one, gym.Env)}
             with contextlib.suppress(Exception):  # one that holds a file, say, plays on as it is
-                held = getattr(self._original, "__dict__", {}).values()
-                given_to_wrap = {id(one): one for one in held if isinstance(one, gym.Env)}
                 self.player = copy.deepcopy(self._original, given_to_wrap)
 
     def act(self, obs: Observation, mask: Mask) -> int:
         action: int = self.player.act(obs, mask)
         return action
 
+    def _held(self) -> list[Any]:
+        return list(getattr(self._original, "__dict__", {}).values())
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "player":
+        if name.startswith("_") or name in ("player", "description"):
             raise AttributeError(name)
         return getattr(self.player, name)
