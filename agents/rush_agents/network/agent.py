@@ -11,7 +11,7 @@ from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent
 from rush_agents.core.description import RULE_OPTIONS
 from rush_agents.network.inference import Explained, Network, Scorer, Tensors
 from rush_agents.network.kinds import CANDIDATES, KINDS
-from rush_agents.network.run_folder import SETTINGS
+from rush_agents.network.run_folder import DESCRIPTION, refuse_to_replace
 from rush_agents.network.weights import Weights, load_weights, shipped_weights
 from rush_env.engine.decoder import as_batch
 from rush_env.engine.state import Integers, Mask, Observation
@@ -112,8 +112,11 @@ class WeightsAgent(NetworkAgent):
 
         return policy_of(self._weights, self.options)
 
-    def save(self, folder: PathLike, policy: Any = None) -> Path:
-        """Write the weights, or those of a `policy` from `to_policy`, as a run `folder`."""
+    def save(self, folder: PathLike, policy: Any = None, *, overwrite: bool = False) -> Path:
+        """Write the weights, or those of a `policy` from `to_policy`, as a run `folder`.
+
+        Weights that are there already are replaced only with `overwrite`.
+        """
         weights, folder = self._weights, Path(folder)
         if policy is not None:
             from rush_agents.network.policy import tensors_of
@@ -121,8 +124,7 @@ class WeightsAgent(NetworkAgent):
             weights = weights._replace(tensors=tensors_of(policy))
         if not weights.fit() or not all(np.isfinite(a).all() for a in weights.tensors.values()):
             raise RushError("this policy is not one from to_policy(), or its training diverged")
-        if (folder / SETTINGS).exists():
-            raise RushError(f"{folder} holds a run of rush train: give another folder")
+        refuse_to_replace(folder, DESCRIPTION, overwrite)
         weights.save(folder)
         return folder
 

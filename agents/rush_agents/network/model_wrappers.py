@@ -1,125 +1,173 @@
 """Copies of the wrappers that a Stable-Baselines3 model trained behind, around a game of ours."""
 
-import copy
 import inspect
 import io
 import pickle
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common import vec_env
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack, VecNormalize
 
-import rush_env
 from rush_agents.core.agent import Env, Wrap
-
-# These record, check or limit the training, and are no part of a policy.
-_PASSIVE = (
-    *(Monitor, vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder),
-    *(rush_env.RecordReplays, rush_env.RecordVecReplays, gym.wrappers.RecordVideo),
-    *(gym.wrappers.RecordEpisodeStatistics, gym.wrappers.RenderCollection, gym.wrappers.TimeLimit),
-    *(gym.wrappers.HumanRendering, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker),
+from rush_agents.network.model_env import (
+    STOCK_VECTOR_WRAPPERS,
+    changes_only_rewards,
+    is_passive,
+    layers_of,
 )
-_OF_REWARDS = (gym.RewardWrapper, gym.wrappers.NormalizeReward)
+from rush_env.rules.errors import RushError
+
+# A wrapper's class, and its attributes pickled with each layer of its stack as that layer's
+# number. None stands for a wrapper that is left out. Saved models hold these, so they are plain.
+Copy: TypeAlias = tuple[type, bytes] | None
 
 
-class _Copy(NamedTuple):
-    """A wrapper's attributes, pickled with each layer of its stack as that layer's number."""
-
-    kind: type
-    state: bytes
+class UncopiedWrapperError(RushError):
+    """A wrapper holds something that cannot be pickled."""
 
 
+@dataclass(frozen=True)
+class Stack:
+    """Wrappers as they are in use. Each list has an environment, and then its wrappers."""
+
+    single: list[Any]
+    batched: list[Any]
+
+    @classmethod
+    def of(cls, venv: VecEnv | None, given: Env | VecEnv | None) -> "Stack":
+        """The wrappers of `venv`. Those of `given`, which a user's `wrap` made, take their place."""
+        batched = layers_of(given if isinstance(given, VecEnv) else venv)
+        if isinstance(given, gym.Env):
+            single = layers_of(given)
+        elif isinstance(batched[0], DummyVecEnv):
+            single = layers_of(batched[0].envs[0])
+        elif given is None:
+            single = [None]
+        else:
+            raise RushError("wrap must put its game in a DummyVecEnv, if in any vector environment")
+        stack = cls(single, batched)
+        if stack.has_stock_vector_wrappers:  # then nothing outside can show rewards to the policy
+            while is_passive(single[-1]) or changes_only_rewards(single[-1]):
+                single.pop()
+        return stack
+
+    @property
+    def has_stock_vector_wrappers(self) -> bool:
+        return all(is_passive(one) or type(one) in STOCK_VECTOR_WRAPPERS for one in self.batched[1:])
+
+    @property
+    def active(self) -> list[Any]:
+        """The wrappers that are part of the policy, from the inside out."""
+        layers = [*self.single[1:], *self.batched[1:]]
+        return [layer for layer in layers if not (is_passive(layer) or _is_idle(layer))]
+
+
+def _is_idle(layer: Any) -> bool:
+    return type(layer) is VecNormalize and not layer.norm_obs
+
+
+class Normaliser(NamedTuple):
+    """What a `VecNormalize` does to observations, frozen. `means` and `variances` are by the keys
+    of a dict observation, or under "" for an array."""
+
+    means: dict[str, Any]
+    variances: dict[str, Any]
+    epsilon: float
+    clip: float
+
+    @classmethod
+    def of(cls, layer: VecNormalize) -> "Normaliser":
+        moments = layer.obs_rms if isinstance(layer.obs_rms, dict) else {"": layer.obs_rms}
+        means = {key: one.mean.copy() for key, one in moments.items()}
+        variances = {key: one.var.copy() for key, one in moments.items()}
+        return cls(means, variances, float(layer.epsilon), float(layer.clip_obs))
+
+    def __call__(self, obs: Any) -> Any:
+        if isinstance(obs, dict):
+            return obs | {key: self._scaled(obs[key], key) for key in self.means}
+        return self._scaled(obs, "")
+
+    def _scaled(self, values: Any, key: str) -> Any:
+        scaled = (values - self.means[key]) / np.sqrt(self.variances[key] + self.epsilon)
+        return np.clip(scaled, -self.clip, self.clip).astype(np.float32)
+
+
+@dataclass
 class ModelWrappers:
-    """The wrappers of `venv` as they are now, with `wrap` in place of those of Gymnasium.
+    """A model's `wrap`: it builds its wrappers anew around each game.
 
-    `lost` names those that could not be copied, from the outside in. An outermost `VecNormalize` is
-    set apart as the `normaliser`: the agent applies it, and so can take the game's observations.
+    An outermost `VecNormalize` is set apart as the `normaliser`. The agent applies it, and so can
+    take the game's own observations, in batches.
     """
 
-    def __init__(self, venv: VecEnv | None, wrap: Wrap | None) -> None:
-        self.lost: list[str] = []
-        self._wrap, self._rows = wrap, venv.num_envs if venv else 1
-        batched = _stack(venv, "venv", vec_env.VecEnvWrapper)
-        active = [layer for layer in batched[1:] if not isinstance(layer, _PASSIVE)]
-        self.normalises = any(isinstance(layer, VecNormalize) for layer in active)
-        self.normaliser: VecNormalize | None = None
-        if active and type(active[-1]) is VecNormalize:
-            self.normaliser = copy.deepcopy(active[-1]) if active[-1].norm_obs else None
-            batched = batched[: batched.index(active.pop())]
-        if all(type(layer) in (VecNormalize, VecFrameStack) for layer in active):
-            self._rows = 1  # another wrapper may have a row for each game of the training
-        self._single = self._copies([] if wrap else self._single_stack(batched[0], active))
-        self._batched = self._copies(batched)
+    wrap: Wrap | None  # the user's, in place of the `single` copies
+    single: list[Copy]
+    batched: list[Copy]
+    rows: int  # a wrapper may keep a row for each game of the training
+    normaliser: Normaliser | None
+    names: tuple[str, ...]
 
-    def _single_stack(self, base: Any, outside: list[Any]) -> list[Any]:
-        if isinstance(base, DummyVecEnv):
-            layers = _stack(base.envs[0], "env", gym.Wrapper)
-            while not outside and isinstance(layers[-1], _PASSIVE + _OF_REWARDS):
-                layers.pop()  # no wrapper outside it could show its rewards to the policy
-            return layers
-        if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
-            # Only the names are asked for: a worker dies of anything that it cannot pickle.
-            names = re.findall(r"<(\w+)(?=<)", base.env_method("__repr__", indices=0)[0])
-            harmless = {kind.__name__ for kind in _with_subclasses(*_PASSIVE, *_OF_REWARDS)}
-            if not (base.has_attr("candidates") and base.get_attr("candidates", 0)[0]):
-                harmless.add("MaskInObservation")  # the agent can add the mask itself
-            self.lost += [name for name in names if name not in (*harmless, "RushEnv")]
-        return []
-
-    def _copies(self, layers: Sequence[Any]) -> list[_Copy | None]:
-        """For each wrapper around `layers[0]`, its copy; None for one that is left out."""
-        numbers = {id(layer): number for number, layer in enumerate(layers)}
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, thing: Any) -> int | None:
-                if isinstance(thing, gym.Env | VecEnv) and numbers[id(thing)] <= len(copies) + 1:
-                    return numbers[id(thing)]
-                return None
-
-        copies: list[_Copy | None] = []
-        for layer in layers[1:]:
-            state, kept = io.BytesIO(), None
-            if not isinstance(layer, _PASSIVE):
-                try:
-                    Pickler(state).dump(vars(layer) | {"class_attributes": {}})
-                    kept = _Copy(type(layer), state.getvalue())
-                except Exception:
-                    self.lost.insert(0, type(layer).__name__)
-            copies.append(kept)
-        return copies
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"normaliser": None}
+    @classmethod
+    def copied(cls, stack: Stack, wrap: Wrap | None) -> "ModelWrappers":
+        batched, normaliser, active = stack.batched, None, stack.active
+        while len(batched) > 1 and (is_passive(batched[-1]) or _is_idle(batched[-1])):
+            batched = batched[:-1]
+        if type(batched[-1]) is VecNormalize:
+            normaliser, batched = Normaliser.of(batched[-1]), batched[:-1]
+        return cls(
+            wrap=wrap if len(stack.single) > 1 else None,
+            single=[] if wrap else _copies(stack.single),
+            batched=_copies(batched),
+            rows=1 if stack.has_stock_vector_wrappers else batched[0].num_envs,
+            normaliser=normaliser,
+            names=tuple(type(layer).__name__ for layer in active),
+        )
 
     def __bool__(self) -> bool:
-        return bool(self._wrap) or any(self._single) or any(self._batched)
+        return bool(self.wrap) or any(self.single) or any(self.batched)
 
     def __call__(self, env: Env) -> Env:
-        inner: Any = self._wrap(env) if self._wrap else _rebuilt(self._single, env)
+        inner: Any = self.wrap(env) if self.wrap else _rebuilt(self.single, env)
         if isinstance(inner, VecEnv):  # its own wrappers are among those that were copied
-            inner = _stack(inner, "venv", vec_env.VecEnvWrapper)[0].envs[0]
-        rows = _Rows(inner, self._rows)
-        return _FirstRow(_rebuilt(self._batched, rows), rows)
+            inner = layers_of(inner)[0].envs[0]
+        rows = _Rows(inner, self.rows)
+        return _FirstRow(_rebuilt(self.batched, rows), rows)
 
 
-def _stack(outer: Any, inner: str, kind: type) -> list[Any]:
-    """The environment, and then its wrappers from the inside out."""
-    return (
-        [*_stack(getattr(outer, inner), inner, kind), outer] if isinstance(outer, kind) else [outer]
-    )
+def _copies(layers: Sequence[Any]) -> list[Copy]:
+    """A copy of each wrapper around `layers[0]`."""
+    numbers = {id(layer): number for number, layer in enumerate(layers)}
+    copies: list[Copy] = []
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, thing: Any) -> int | None:
+            if isinstance(thing, gym.Env | VecEnv) and numbers[id(thing)] <= len(copies) + 1:
+                return numbers[id(thing)]
+            return None
+
+    for layer in layers[1:]:
+        if is_passive(layer):
+            copies.append(None)
+            continue
+        attributes, state = vars(layer) | {"class_attributes": {}}, io.BytesIO()
+        if isinstance(layer, gym.Wrapper):
+            # A wrapper may have left its space with a layer inside it, as TimeFeatureWrapper does.
+            attributes["_observation_space"] = layer.observation_space
+            attributes["_action_space"] = layer.action_space
+        try:
+            Pickler(state).dump(attributes)
+        except Exception as error:
+            name = type(layer).__name__
+            raise UncopiedWrapperError(f"its {name} cannot be copied ({error!r:.80})") from None
+        copies.append((type(layer), state.getvalue()))
+    return copies
 
 
-def _with_subclasses(*kinds: type) -> list[type]:
-    return [*kinds, *(one for kind in kinds for one in _with_subclasses(*kind.__subclasses__()))]
-
-
-def _rebuilt(copies: Sequence[_Copy | None], base: Any) -> Any:
+def _rebuilt(copies: Sequence[Copy], base: Any) -> Any:
     """The wrappers anew around `base`, with their running statistics frozen."""
     layers = [base]
 
@@ -128,15 +176,17 @@ def _rebuilt(copies: Sequence[_Copy | None], base: Any) -> Any:
             return layers[number]
 
     for one in copies:
-        layers.append(layer := object.__new__(one.kind) if one else layers[-1])
-        if not one:
+        if one is None:
+            layers.append(layers[-1])
             continue
-        vars(layer).update(Unpickler(io.BytesIO(one.state)).load())
+        kind, state = one
+        layers.append(layer := object.__new__(kind))
+        vars(layer).update(Unpickler(io.BytesIO(state)).load())
         if isinstance(layer, gym.wrappers.NormalizeObservation):
             layer.update_running_mean = False
         elif isinstance(layer, VecEnv):
             vars(layer).update(
-                num_envs=base.num_envs, class_attributes=dict(inspect.getmembers(one.kind))
+                num_envs=base.num_envs, class_attributes=dict(inspect.getmembers(kind))
             )
         if isinstance(layer, VecNormalize):
             layer.training, layer.returns = False, np.zeros(base.num_envs)

@@ -1,13 +1,13 @@
 """Users' Stable-Baselines3 models as agents, which play as they did in training."""
 
 import copy
-import warnings
+import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from numpy.typing import NDArray
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
@@ -15,140 +15,141 @@ from sb3_contrib.qrdqn.policies import QRDQNPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent, Provenance, Wrap
-from rush_agents.network.agent import NetworkAgent, kept_options, value_note
+from rush_agents.core.agent import ASSISTED, UNASSISTED, Agent, Wrap
+from rush_agents.network.agent import NetworkAgent, kept_options, trained_rules, value_note
 from rush_agents.network.inference import Explained, Mlp, Network, checked_rows, relu
-from rush_agents.network.model_wrappers import ModelWrappers
+from rush_agents.network.model_env import doubt_about, reward_scale_of, trained_options
+from rush_agents.network.model_wrappers import ModelWrappers, Stack, UncopiedWrapperError
 from rush_agents.network.policy import MoveScorerPolicy, ScorerPolicy, tensors_of
-from rush_env import RushEnv, SlotLayout
+from rush_env import RushEnv
 from rush_env.engine.state import Integers, Mask
 from rush_env.rules.errors import RushError
-from rush_env.rules.moves import END, NUM_ACTIONS
-from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
-from rush_env.rules.options import VIEW_OPTIONS, Options
+from rush_env.rules.options import Options
 
 MODEL_TYPES = (BaseAlgorithm, BasePolicy)
 _ACTOR_CRITICS = (MaskableActorCriticPolicy, ActorCriticPolicy)
 _ACTIVATIONS: dict[type, Any] = {torch.nn.Tanh: np.tanh, torch.nn.ReLU: relu}
-_NORMALISING = 'VecNormalize.load("STATISTICS.pkl", DummyVecEnv([lambda: env]))'
 
 
-class LostWrapperWarning(UserWarning):
-    """A model plays without a wrapper that it trained behind."""
+class Model(NamedTuple):
+    """All that decides how a model plays."""
+
+    policy: Any
+    takes_masks: bool
+    wrappers: ModelWrappers
+    trained: Options | None
+    reward_scale: float | None  # None if its rewards were not points, or may not have been
+    gamma: float
 
 
-def from_model(model: Any, mode: str = "draw3", wrap: Wrap | None = None, **options: Any) -> Agent:
+def from_model(
+    model: Any, mode: str | None = None, wrap: Wrap | None = None, **options: Any
+) -> Agent:
     """A copy of a model, or of a bare policy, and of its wrappers, as they are now."""
-    is_model = isinstance(model, BaseAlgorithm)
-    policy, venv = (model.policy, model.get_env()) if is_model else (model, None)
-    if venv and isinstance(venv.unwrapped, SubprocVecEnv) and venv.unwrapped.closed:
-        trained = reward_scale = None
-    else:
-        trained, reward_scale = _setting(venv, "options"), _setting(venv, "reward_scale")
-    trained = trained if isinstance(trained, Options) else None
-    kept = _options_to_play(policy, trained, options)
-    game = RushEnv(mode, deals=[0], render_mode="rgb_array", **kept)
-    given = wrap(game) if wrap else None
-    wrappers = ModelWrappers(given if isinstance(given, VecEnv) else venv, wrap)
-    lost = wrappers.lost + _signs_of_wrappers(model, policy, wrappers, game)
-    value_unit = 1 / (reward_scale or game.reward_scale)
-    if not wrappers.normaliser and (network := _without_torch(policy, value_unit)):
-        agent: Agent = NetworkAgent(network, mode, kept, None if wrappers else trained)
-    else:
-        agent = _agent_class(policy)(policy, wrappers.normaliser, value_unit, mode, kept)
-    agent.trained_mode = trained.mode if trained else None
-    agent.value_note = value_note(0, vars(model).get("gamma", 1))
-    if wrappers:
-        vars(agent)["wrap"] = wrappers
-    if lost:
-        agent.provenance = Provenance(marks=(f"without {', '.join(lost)}",))
-        warnings.warn(
-            f"this model trained behind {', '.join(lost)}, which it now plays without, so its "
-            f"score is another policy's: {_advice(lost)}",
-            LostWrapperWarning,
-            stacklevel=4,
+    return agent_of(read_model(model, mode, wrap, options)[0], mode, options)
+
+
+def read_model(
+    model: Any, mode: str | None, wrap: Wrap | None, options: Mapping[str, Any]
+) -> tuple[Model, Stack]:
+    """How a model plays, and the wrappers that this was read from. In doubt it is refused."""
+    is_algorithm = isinstance(model, BaseAlgorithm)
+    policy, venv = (model.policy, model.get_env()) if is_algorithm else (model, None)
+    if is_algorithm and not model.predict.__module__.startswith(("stable_baselines3", "sb3_")):
+        raise RushError(
+            f"{type(model).__name__} has a predict of its own, so its policy alone would play "
+            "otherwise: give a class whose act(obs, mask) calls it"
         )
+    trained = trained_options(venv)
+    if wrap is None and (doubt := doubt_about(venv)):
+        raise RushError(_refusal(doubt, model, trained))
+    mode, env_options = _game_for(trained, mode, options)
+    game = RushEnv(mode, deals=[0], render_mode="rgb_array", **env_options)
+    stack = Stack.of(venv, wrap(game) if wrap else None)
+    try:
+        wrappers = ModelWrappers.copied(stack, wrap)
+    except UncopiedWrapperError as error:
+        raise RushError(_refusal(str(error), model, trained)) from None
+    takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+    gamma = float(vars(model).get("gamma", 1))
+    return Model(policy, takes_masks, wrappers, trained, reward_scale_of(venv), gamma), stack
+
+
+def _refusal(doubt: str, model: Any, trained: Options | None) -> str:
+    start = f"cannot tell how this model played, since {doubt}."
+    wrap = "wrap=lambda env: env), with all of its wrappers written around the second env"
+    if trained:
+        return f"{start} Write rush_agents.load(model, {wrap}"
+    if isinstance(model, BaseAlgorithm):
+        load = f"{type(model).__name__}.load(path, env=env)"
+        start += f" Give it the environment that it trained in: {load}. Or else"
+    else:
+        start += " So"
+    return (
+        f"{start} state its mode, and its options such as assisted=True: "
+        f'rush_agents.load(model, mode="draw3", {wrap}'
+    )
+
+
+def _game_for(
+    trained: Options | None, mode: str | None, given: Mapping[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """The mode and options of the training, where no others are given."""
+    if trained is None:
+        return mode or "draw3", dict(given)
+    return mode or trained.mode, trained_rules(trained) | kept_options(trained, given)
+
+
+def agent_of(model: Model, mode: str | None, options: Mapping[str, Any]) -> Agent:
+    mode, env_options = _game_for(model.trained, mode, options)
+    _check_spaces(model, RushEnv(mode, deals=[0], render_mode="rgb_array", **env_options))
+    agent: Agent
+    if network := _without_torch(model):
+        agent = NetworkAgent(network, mode, env_options, model.trained)
+        if model.wrappers:
+            agent.hides_undo = False  # the wrappers may have moved the cells that it would clear
+    else:
+        agent = _agent_class(model.policy)(model, mode, env_options)
+    if model.trained:
+        agent.trained, agent.trained_mode = model.trained, model.trained.mode
+        agent.keeps_trained_rules = True
+    agent.value_unit = "points" if model.reward_scale else "reward"
+    agent.value_note, agent.wrapper_names = value_note(0, model.gamma), model.wrappers.names
+    if model.wrappers:
+        vars(agent)["wrap"] = model.wrappers
     return agent
 
 
-def _setting(venv: VecEnv | None, name: str) -> Any:
-    return venv.get_attr(name, 0)[0] if venv and venv.has_attr(name) else None
-
-
-def _advice(lost: list[str]) -> str:
-    """`lost` is from the outside in."""
-    wrapped = "env"
-    for name in reversed(lost):
-        call = f"{name}(env, ...)" if name.isidentifier() else "YourWrapper(env, ...)"
-        wrapped = (_NORMALISING if name == "VecNormalize" else call).replace("env", wrapped)
-    return f"write rush_agents.load(model, wrap=lambda env: {wrapped}), with all its wrappers"
-
-
-def _split_space(policy: BasePolicy) -> tuple[Any, tuple[str, str] | None]:
-    """The space of the game's observation, and the two keys if `MaskInObservation` is around it."""
-    space = policy.observation_space
-    if isinstance(space, Dict) and len(space) == 2 and isinstance(policy.action_space, Discrete):
-        mask_key, obs_key = sorted(space, key=lambda key: space[key].shape or ())
-        if space[mask_key].shape == (policy.action_space.n,):
-            return space[obs_key], (obs_key, mask_key)
-    return space, None
-
-
-def _options_to_play(
-    policy: BasePolicy, trained: Options | None, given: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Those of the model's environment, or for want of one those that fit its spaces."""
-    space, known = _split_space(policy)[0], trained
-    if not known and policy.action_space == Discrete(NUM_ACTIONS):
-        sizes = {(OBSERVATION_SIZE,): "float32", (COUNTS_SIZE,): "uint8"}
-        known = Options.of(obs_dtype=sizes[space.shape]) if space.shape in sizes else None
-    elif not known and (layout := SlotLayout.of_spaces(space, policy.action_space)):
-        known = Options.of(**{name: getattr(layout.options, name) for name in VIEW_OPTIONS})
-    # The move scorer chooses among stock moves in any case, and `CardPolicy` is made for them.
-    is_scorer = isinstance(policy, ScorerPolicy if trained is None else MoveScorerPolicy)
-    kept = kept_options(known, given) if known else dict(given)
-    return {"stock_moves": True} | kept if is_scorer else kept
-
-
-def _signs_of_wrappers(
-    model: Any, policy: BasePolicy, wrappers: ModelWrappers, game: RushEnv
-) -> list[str]:
-    """The wrappers that the model itself shows it had, and lacks now. Other shapes are refused."""
-    with wrappers(game) as env:
+def _check_spaces(model: Model, game: RushEnv) -> None:
+    with model.wrappers(game) as env:
         shown, actions = env.observation_space, env.action_space
-    space = policy.observation_space if isinstance(shown, Dict) else _split_space(policy)[0]
-    # A policy turns an image's channels to the front by itself.
-    if sorted(space.shape or ()) != sorted(shown.shape or ()) or actions != policy.action_space:
+    taken, given = model.policy.observation_space, model.policy.action_space
+    if _shape(shown) != _shape(taken) or actions != given:
         raise RushError(
-            f"this model takes observations of shape {space.shape} and gives "
-            f"{policy.action_space}, where the game has {shown.shape} and {actions}: give the "
-            f"options that it trained with, and {_advice(wrappers.lost or ['its wrappers'])}"
+            f"this model takes observations of shape {_shape(taken, list)} and gives {given}, where "
+            f"the game has {_shape(shown, list)} and {actions}: give load the options that it "
+            "trained with, and all of its wrappers as wrap=lambda env: YourWrapper(env)"
         )
-    if wrappers.lost or wrappers.normalises:
-        return []
-    # A saved model keeps its last observations, from before and after any VecNormalize. Only
-    # those after it fall below the least value of the space.
-    before, after = (vars(model).get(name) for name in ("_last_original_obs", "_last_obs"))
-    if before is not None:
-        own: Any = policy.observation_space
-        parts = [(after[k], own[k]) for k in after] if isinstance(own, Dict) else [(after, own)]
-        if any(isinstance(box, Box) and rows.min() < box.low.min() for rows, box in parts):
-            return ["VecNormalize"]
-    keys = _split_space(policy)[1]
-    if keys and after and actions == Discrete(NUM_ACTIONS) and not isinstance(shown, Dict):
-        # The agent adds the legal mask itself, and in that one End is always allowed.
-        return [] if after[keys[1]][:, END].all() else ["MaskInObservation"]
-    is_rescaled = isinstance(space, Box) and space.shape == shown.shape and space != shown
-    return ["an observation wrapper"] if is_rescaled else []
 
 
-def _without_torch(policy: Any, value_unit: float) -> Network | None:
+def _shape(space: Space[Any], order: Any = sorted) -> Any:
+    """Sorted by default, since a policy turns an image's channels to the front by itself."""
+    if isinstance(space, Dict):
+        return {key: _shape(part, order) for key, part in space.items()}
+    return tuple(order(space.shape or ()))
+
+
+def _without_torch(model: Model) -> Network | None:
     """Our own policies and the stock MLP, which NumPy runs many times faster."""
+    policy = model.policy
+    if model.wrappers.normaliser:
+        return None
     if isinstance(policy, ScorerPolicy) and type(policy).__module__.startswith("rush_agents."):
-        return policy.network()
+        # It always heeds the mask. An assisted game's own mask says no more than its observation.
+        is_plain_assisted = model.trained and model.trained.assisted and not model.wrappers
+        return policy.network() if model.takes_masks or is_plain_assisted else None
     is_stock = (
         type(policy) in _ACTOR_CRITICS
         and policy.features_extractor_class is FlattenExtractor
@@ -159,8 +160,8 @@ def _without_torch(policy: Any, value_unit: float) -> Network | None:
     )
     if not is_stock:
         return None
-    masked = isinstance(policy, MaskableActorCriticPolicy)
-    return Mlp(tensors_of(policy), _ACTIVATIONS[policy.activation_fn], value_unit, masked)
+    activation, points_per_reward = _ACTIVATIONS[policy.activation_fn], 1 / (model.reward_scale or 1)
+    return Mlp(tensors_of(policy), activation, points_per_reward, model.takes_masks)
 
 
 def _agent_class(policy: BasePolicy) -> type["_TorchAgent"]:
@@ -170,42 +171,36 @@ def _agent_class(policy: BasePolicy) -> type["_TorchAgent"]:
     return _ExplainingAgent if has_values else _MemorylessAgent
 
 
+def copy_of_policy(policy: Any) -> Any:
+    """A copy for playing, on the CPU."""
+    policy = copy.copy(policy)
+    if isinstance(policy, _ACTOR_CRITICS):
+        policy.action_dist = copy.copy(policy.action_dist)
+        policy.action_dist.distribution = None  # after training it cannot be copied
+    return copy.deepcopy(policy).cpu().eval()
+
+
 class _TorchAgent(Agent):
     """Any policy, run a position at a time so that no batch can change its rounding."""
 
-    def __init__(
-        self,
-        policy: Any,
-        normaliser: VecNormalize | None,
-        value_unit: float,
-        mode: str,
-        options: Mapping[str, Any],
-    ) -> None:
+    def __init__(self, model: Model, mode: str, options: Mapping[str, Any]) -> None:
         super().__init__(mode, **options)
-        self.track = ASSISTED if isinstance(policy, MoveScorerPolicy) else UNASSISTED
-        self._policy = copy.copy(policy)
-        if isinstance(policy, _ACTOR_CRITICS):
-            self._policy.action_dist = copy.copy(policy.action_dist)
-            self._policy.action_dist.distribution = None  # after training it cannot be copied
-        self._policy = copy.deepcopy(self._policy).cpu().eval()
-        self._normaliser, self._value_unit, self._memory = normaliser, value_unit, None
-        self._space, self._keys = _split_space(policy)
+        self.track = ASSISTED if isinstance(model.policy, MoveScorerPolicy) else UNASSISTED
+        self._policy, self._takes_masks = copy_of_policy(model.policy), model.takes_masks
+        self._normaliser, self._memory = model.wrappers.normaliser, None
+        self._points_per_reward = 1 / (model.reward_scale or 1)
 
-    def __getstate__(self) -> dict[str, Any]:
-        if self._normaliser:  # it can be pickled only while it has these
-            vars(self._normaliser).update(dict.fromkeys(["venv", "class_attributes", "returns"]))
-        return vars(self)
+    def identity(self) -> object:
+        return tensors_of(self._policy), self._normaliser
 
     def _inputs(self, obs: Any, mask: Mask) -> tuple[Any, dict[str, Any]]:
         """One observation as the model took it in training, and its keyword for the mask."""
-        if not isinstance(obs, Mapping) and len(self._space.shape) == 1:
-            obs = checked_rows(np.asarray(obs)[None], self._space.shape[0])[0]
-            if self._keys:
-                obs = dict(zip(self._keys, (obs, np.asarray(mask, np.float32)), strict=True))
+        space = self._policy.observation_space
+        if isinstance(space, Box) and len(space.shape) == 1:
+            checked_rows(np.asarray(obs)[None], space.shape[0])
         if self._normaliser:
-            obs = self._normaliser.normalize_obs(obs)
-        is_masked = isinstance(self._policy, MaskableActorCriticPolicy)
-        return obs, {"action_masks": np.asarray(mask) != 0} if is_masked else {}
+            obs = self._normaliser(obs)
+        return obs, {"action_masks": np.asarray(mask) != 0} if self._takes_masks else {}
 
     def reset(self, seed: int | None = None) -> None:
         self._memory = None
@@ -234,7 +229,7 @@ class _ExplainingAgent(_MemorylessAgent):
         else:
             chances = policy.get_distribution(tensor, **keywords).distribution.probs[0]
             value = policy.predict_values(tensor)
-        return chances.double().numpy(), value.item() * self._value_unit
+        return chances.double().numpy(), value.item() * self._points_per_reward
 
     def explain_batch(self, obs: Any, masks: Mask) -> Explained:
         rows = [self.explain(*one) for one in zip(obs, masks, strict=True)]

@@ -15,6 +15,7 @@ CHECKPOINT = "checkpoint.safetensors"
 LOG = "progress.csv"
 PLOT = "learning-curve.png"
 EVENTS = "tensorboard/events.out.tfevents.*.rush"
+MODEL = "model.json"  # in place of all those, in the folder of a saved Stable-Baselines3 model
 
 _FORMAT, _VERSION = "solitaire-rush-run", 1
 
@@ -48,3 +49,16 @@ def write_settings(
     """Record a run's `settings`, and the `versions` of the libraries that train it."""
     record = {"format": _FORMAT, "version": _VERSION, "settings": settings, "versions": versions}
     write_text(Path(folder, SETTINGS), json.dumps(record, indent=2) + "\n")
+
+
+def refuse_to_replace(folder: Path, own_file: str, overwrite: bool) -> None:
+    """A save replaces a network only when asked to, and only one of its own kind.
+
+    `own_file` is the file that describes that kind: `DESCRIPTION` or `MODEL`.
+    """
+    if (folder / SETTINGS).exists():
+        raise RushError(f"{folder} holds a run of rush train: give another folder")
+    for file in (DESCRIPTION, MODEL):
+        if (folder / file).exists() and not (overwrite and file == own_file):
+            or_else = ", or overwrite=True" if file == own_file else ""
+            raise RushError(f"{folder} holds a network already: give another folder{or_else}")
