@@ -3,7 +3,6 @@
 import inspect
 import threading
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, TypeAlias, cast
 
@@ -14,6 +13,7 @@ import rush_env
 from rush_agents.core.description import Description
 from rush_env.engine.decoder import checked_inputs
 from rush_env.engine.state import Mask, Observation
+from rush_env.game.replay import Reply
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import VIEW_OPTIONS, Options
 
@@ -28,12 +28,12 @@ class AgentUnavailableError(RushError):
 
 
 class GameNotes(NamedTuple):
-    """What an agent adds to the record of a game: `counts` by name, and its `replies` in text,
-    each with the number of plain steps before it. `stopped` says why the game was ended for the
+    """What an agent adds to the record of a game: `counts` by name, and its `replies` in text.
+    `stopped` says why the game was ended for the
     agent, if the last End was not its own choice."""
 
     counts: Mapping[str, int] = {}
-    replies: tuple[tuple[int, str], ...] = ()
+    replies: tuple[Reply, ...] = ()
     stopped: str = ""
 
 

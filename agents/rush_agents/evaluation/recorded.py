@@ -81,7 +81,7 @@ def read_recorded(folder: PathLike, name: str | None = None) -> Result:
         track=track_of(OPEN, options),
         notes=tuple(notes),
         counts={HINTS: hints} if any(hints) else {},
-        replies=[tuple((step, text) for step, text in replay.replies) for replay in games],
+        replies=[tuple(replay.replies) for replay in games],
         stopped=[replay.stopped for replay in games],
         timings=[tuple(step.seconds for step in replay.steps) for replay in games],
     )

@@ -18,7 +18,7 @@ from rush_agents.core.intervals import Estimate, Resampled
 from rush_env.engine.state import SCORE_PARTS
 from rush_env.game.deal import Deal
 from rush_env.game.game import Game, steps_of
-from rush_env.game.replay import Replay
+from rush_env.game.replay import Replay, Reply
 from rush_env.rules.errors import RushError
 from rush_env.rules.options import VIEW_OPTIONS, Options
 
@@ -79,7 +79,7 @@ class Result:
     `timings` has the seconds of each step of each game, or None for a simulated step;
     only recorded games have it.
     `counts` has a value for each game, by name, such as a language model's calls. `replies` has,
-    for each game, each reply in text with the number of plain steps before it.
+    for each game, a language model's replies.
 
     Runs that differ only in their training seed share a `method`. The result of that name is
     `pooled_from` them: it holds the games of one run after another, and its intervals cover the
@@ -108,7 +108,7 @@ class Result:
     choices: list[bytes] | None = None
     notes: tuple[str, ...] = ()
     counts: Mapping[str, list[int]] = dataclasses.field(default_factory=dict)
-    replies: list[tuple[tuple[int, str], ...]] | None = None
+    replies: list[tuple[Reply, ...]] | None = None
     source: str | None = None
     trained: Options | None = None
     wrappers: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ import random
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -21,7 +21,9 @@ from rush_agents.core.agent import ASSISTED, OPEN, SEES_ALL, Agent, Env, Wrap, t
 from rush_agents.core.description import RULE_OPTIONS, Description, Source
 from rush_agents.core.fingerprint import fingerprint
 from rush_agents.core.playing import Wrapping, try_wrappers
+from rush_agents.core.processes import ProcessEndedError
 from rush_agents.core.shipped import SHIPPED, is_shipped
+from rush_agents.core.workers import in_fresh_process
 from rush_agents.network.agent import kept_options, load_run
 from rush_agents.network.run_folder import MODEL
 from rush_env.engine.state import Mask, Observation
@@ -29,7 +31,8 @@ from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import Options, checked_options
 
 DEFAULT_MODE = "draw3"
-_CHAT = "chat:"
+CHAT = "chat:"
+_Result = TypeVar("_Result")
 
 
 def load(
@@ -66,19 +69,35 @@ def load(
     if trust and source.kind == "folder":
         settings["trust"] = True
 
-    thing = _named(source) if isinstance(name, str | os.PathLike) else name
+    thing = resolve(source) if isinstance(name, str | os.PathLike) else name
     if effort is not None and not (_is_factory(thing) and "effort" in _parameters(thing)):
         raise RushError(f"{source.name} takes no effort: that is for a searching agent's name")
     if _is_factory(thing):
         thing = _made(thing, source, mode, settings)
     agent = _as_agent(thing, mode, wrap, options)
 
-    earlier = thing.description.settings if _is_loaded(thing) else {}
+    earlier = name.description.settings if _is_loaded(name) else {}
     settings = {**earlier, **settings}
     if wrap:
         settings["wrap"] = functools.partial(_one_inside_another, wrap, earlier.get("wrap"))
     agent.description = _description(agent, source, settings)
     return agent
+
+
+def with_agent(
+    use: Callable[[Agent], _Result], name: Any, mode: str | None, **settings: Any
+) -> _Result:
+    """`use(load(name, mode, **settings))`.
+
+    An agent that is named by a file is loaded in a fresh process, so that its modules stay out of
+    this one and cannot be mixed up with another agent's.
+    """
+    if not (isinstance(name, str) and source_of(name).kind == "file"):
+        return use(load(name, mode, **settings))
+    try:
+        return in_fresh_process(lambda: use(load(name, mode, **settings)))
+    except ProcessEndedError as error:
+        raise RushError(f"{name}: its process ended, {error}") from None
 
 
 def source_of(name: Any) -> Source:
@@ -102,7 +121,7 @@ def _source_of_text(name: str | os.PathLike[str]) -> Source:
     text = str(os.fspath(name))
     if is_shipped(name):
         return Source("shipped", text, text)
-    if text.startswith(_CHAT):
+    if text.startswith(CHAT):
         return Source("chat", text, text)
     if os.path.exists(text):
         return Source("folder", text, text, Path(text).resolve())
@@ -126,14 +145,14 @@ def _with_effort(text: str, given: float | None) -> tuple[Source, float]:
     return Source("shipped", text, text), effort
 
 
-def _named(source: Source) -> Any:
+def resolve(source: Source) -> Any:
     """The class, function or object that a text refers to."""
     if source.kind == "shipped":
         return pkgutil.resolve_name(SHIPPED[source.text.partition("@")[0]])
     if source.kind == "chat":
         from rush_agents.players.chat import from_server
 
-        return functools.partial(from_server, source.text.removeprefix(_CHAT))
+        return functools.partial(from_server, source.text.removeprefix(CHAT))
     if source.kind == "folder":
         return _folder_loader(Path(source.text))
     assert source.module and source.folder
@@ -264,7 +283,8 @@ def _description(agent: Agent, source: Source, settings: Mapping[str, Any]) -> D
         agent.track = ASSISTED
     names = agent.wrapper_names or wrapping.names
     is_trained = agent.trained_mode is not None and source.kind != "shipped"
-    rules = [name for name in RULE_OPTIONS if agent.keeps_trained_rules or name in agent.env_options]
+    asked_for = settings if source.kind == "shipped" else agent.env_options
+    rules = [name for name in RULE_OPTIONS if agent.keeps_trained_rules or name in asked_for]
     return Description(
         source=source,
         settings=settings,
