@@ -23,6 +23,12 @@ Classic = Annotated[
         "--classic", help="Classic Klondike: any shuffle, no undo, clock or reset penalty."
     ),
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Open a saved model that holds pickled code, and run that.")
+]
+OwnMode = Annotated[
+    str | None, typer.Option(help=f"{MODE_HELP}  [default: a trained agent's own, or draw3]")
+]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes.  [default: one a core]")]
 RayAddress = Annotated[
     str | None,

@@ -5,21 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rush_agents.cli.console import note
 from rush_agents.cli.flags import rule_options
 from rush_agents.core.shipped import SHIPPED
 
 if TYPE_CHECKING:
     from rush_env import Deal
 
-AGENT_HELP = f"{', '.join(SHIPPED)}, a run folder, module:Class or chat:MODEL."
-DealChoice = Annotated[
-    str,
-    typer.Option(
-        metavar="DEALS",
-        help="How many from the split (1000, or all), deal numbers (0-99,250 or 17-17), or a file.",
-    ),
-]
+AGENT_HELP = f"{', '.join(SHIPPED)}, a run or model folder, module:Class or chat:MODEL."
+DEALS_HELP = "How many from the split (1000, or all), deal numbers (0-99,250 or 17-17), or a file."
+DealChoice = Annotated[str, typer.Option(metavar="DEALS", help=DEALS_HELP)]
 Split = Annotated[str, typer.Option(help="test, validation or train.")]
 Seed = Annotated[int, typer.Option(min=0, help="For the agents' own randomness, not the deals.")]
 
@@ -56,10 +50,11 @@ def deal_choice(text: str, split: str) -> Any:
     if re.fullmatch(r"[-+]?[0-9]{1,30}", text):
         return int(text)
     if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+", text):
-        advice = f"write a count without commas, as {text.replace(',', '')}; they part deal numbers"
-        if ",0" in text:
-            raise RushError(f"--deals {text}: {advice}")
-        note(f"--deals {text} plays {text.count(',') + 1} deals: {advice}.")
+        ranges = ",".join(f"{int(number)}-{int(number)}" for number in text.split(","))
+        raise RushError(
+            f"--deals {text} may be a count or a list: write the count as "
+            f"{text.replace(',', '')}, or the deal numbers as {ranges}"
+        )
     found = [_NUMBERS.fullmatch(part.strip()) for part in text.removesuffix(",").split(",")]
     if not all(found):
         return text

@@ -50,7 +50,7 @@ class Description:
     trained: Options | None  # the same for its training, where that is known
     trained_mode: str | None
     own_mode: str | None  # the mode that it asks of an evaluation, if it asks for one
-    own_rules: tuple[str, ...]  # the rules for which it asks for the values in `options`
+    own_rules: Mapping[str, Any]  # the same for the rules
     wrappers: tuple[str, ...]  # their names, from the inside out
     track: str
     marks: tuple[str, ...]  # these stand beside its name in tables

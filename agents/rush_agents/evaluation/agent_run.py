@@ -88,6 +88,7 @@ class AgentRun:
         self.name, self.mode = player.entrant.name, player.description.options.mode
         self.deals, self.seed, self.think_limit = dict(enumerate(deals, 1)), seed, think_limit
         self.games: dict[int, GameRecord] = {}
+        self.kept: set[int] = set()  # games of an earlier form of the agent, not to be replaced
         self._seconds, self._timed = 0.0, 0
 
     @property
@@ -120,9 +121,9 @@ class AgentRun:
                 yield batch
 
     def add(self, game: GameRecord) -> None:
-        """Count a game that has just been played, unless it was finished before."""
         self._seconds, self._timed = self._seconds + game.wall_seconds, self._timed + 1
-        self.games.setdefault(game.position, game)
+        if game.position not in self.kept:
+            self.games[game.position] = game
 
     def result(self) -> Result:
         described, games = self.description, [self.games[at] for at in sorted(self.games)]

@@ -18,11 +18,15 @@ from rush_agents.evaluation.entrants import Entrant
 from rush_agents.evaluation.recorded import read_recorded
 from rush_agents.evaluation.report import distinct
 from rush_agents.evaluation.result import Result, written
+from rush_agents.players.agreement import common_mode, common_rules
 from rush_agents.players.isolation import IsolatedAgent
-from rush_agents.players.loading import DEFAULT_MODE, load, resolve, source_of, with_agent
+from rush_agents.players.loading import load, resolve, source_of, with_agent
 from rush_env.rules.errors import RushError
 from rush_env.rules.modes import MODES, get_mode
 from rush_env.rules.options import Options
+
+# The deals of recorded games are chosen already.
+_RECORDED_RULES = [rule for rule in RULE_OPTIONS if rule != "winnable_only"]
 
 
 @dataclass(frozen=True)
@@ -94,13 +98,11 @@ class Lineup:
         self._as_asked: dict[tuple[str, str | None], Player] = {}
 
     def modes(self, asked: str | Sequence[str] | None) -> list[str]:
-        wishes = {result.agent: result.mode for result in self.recorded}
+        wishes: dict[str, str | None] = {result.agent: result.mode for result in self.recorded}
         if asked is None:
             for player in self._voters(None):
-                if own := player.description.own_mode:
-                    wishes[player.entrant.name] = own
-            _refuse_disagreement(wishes, "mode", lambda mode: (f"--mode {mode}", f'mode="{mode}"'))
-            return [next(iter(wishes.values()), DEFAULT_MODE)]
+                wishes[player.entrant.name] = player.description.own_mode
+            return [common_mode(wishes)]
         names: Sequence[Any] = asked if isinstance(asked, list | tuple) and asked else [asked]
         modes = list(dict.fromkeys(get_mode(one).name for one in (MODES if asked == "all" else names)))
         for name, mode in wishes.items():
@@ -152,26 +154,15 @@ class Lineup:
 
     def _shared_rules(self, mode: str) -> dict[str, Any]:
         """The rules that the flags leave open, and that the agents ask for."""
-        wishes: dict[str, dict[str, Any]] = {rule: {} for rule in RULE_OPTIONS}
-        for player in self._voters(mode):
-            for rule in player.description.own_rules:
-                wishes[rule][player.entrant.name] = getattr(player.description.options, rule)
+        wishes = {one.entrant.name: one.description.own_rules for one in self._voters(mode)}
+        recorded_rules = {}
         for result in self.recorded:
             _refuse_other_rules(result, self._options)
-            for rule in RULE_OPTIONS:
-                if rule != "winnable_only":  # their deals are chosen already
-                    wishes[rule][result.agent] = getattr(result.options, rule)
-
-        undo_limits = set(wishes.pop("undo_limit").values())
-        default, shared = Options.of(mode), {}
-        for rule, wished in wishes.items():
-            if wished and rule not in self._options:
-                _refuse_disagreement(wished, rule, functools.partial(_ways_to_choose, rule))
-                if (value := next(iter(wished.values()))) != getattr(default, rule):
-                    shared[rule] = value
-        # Alone, an undo limit is an agent's own restraint. With other rules it is part of a game.
-        if (shared or self.recorded) and len(undo_limits) == 1 and "undo_limit" not in self._options:
-            shared["undo_limit"] = undo_limits.pop()
+            recorded_rules = {rule: getattr(result.options, rule) for rule in _RECORDED_RULES}
+            wishes[result.agent] = recorded_rules
+        shared = common_rules(wishes, mode, self._options)
+        if recorded_rules.get("undo_limit") is not None:  # for a person it is a rule of the game
+            shared["undo_limit"] = recorded_rules["undo_limit"]
         return shared
 
     def _isolated(self, mode: str, options: Mapping[str, Any], limit: float) -> list[Player]:
@@ -195,28 +186,11 @@ def _described_if_it_can_stay_away(agent: Agent) -> Description | None:
     return None if is_needed_here else agent.description
 
 
-def _ways_to_choose(rule: str, value: Any) -> tuple[str, str]:
-    return f"-o {written(rule, value)}", f"{rule}={value!r}"
-
-
-def _refuse_disagreement(
-    wishes: Mapping[str, Any], what: str, ways_to_choose: Callable[[Any], tuple[str, str]]
-) -> None:
-    if len(set(wishes.values())) > 1:
-        first, wish = next(iter(wishes.items()))
-        other = next(name for name in wishes if wishes[name] != wish)
-        flag, keyword = ways_to_choose(wish)
-        raise RushError(
-            f"{first} plays with {what}={wish}, and {other} with {what}={wishes[other]}. "
-            f"An evaluation has one for all: choose it, as in {flag}, or {keyword} in Python"
-        )
-
-
 def _refuse_other_rules(recorded: Result, options: Mapping[str, Any]) -> None:
     asked = Options.of(recorded.mode, **recorded.options.changed() | dict(options))
-    for rule in RULE_OPTIONS:
+    for rule in _RECORDED_RULES:
         own = getattr(recorded.options, rule)
-        if rule != "winnable_only" and getattr(asked, rule) != own:
+        if getattr(asked, rule) != own:
             raise RushError(
                 f"the games of {recorded.agent} were played with {written(rule, own)}: "
                 "ask for no other rules"

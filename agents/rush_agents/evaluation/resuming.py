@@ -80,6 +80,8 @@ class ReportFile:
                 continue
             for run, games in taken:
                 run.games = games | run.games
+                if if_changed == "keep":
+                    run.kept |= games.keys()
             self._taken_over.append(path)
             if path == self._out and any(len(one.deals) < one.asked for one in report):
                 self._partial = self._out

@@ -2,27 +2,31 @@
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rush_agents.core.agent import Agent
 from rush_agents.network.agent import NetworkAgent, WeightsAgent, without_undo
 from rush_agents.network.inference import VALUE_UNIT, Array, Mlp, Ops, Scorer, relu, score_moves
-from rush_agents.network.kinds import ALL_SLOTS, slot_encoder, spaces_of
-from rush_agents.network.run_folder import run_files
+from rush_agents.network.kinds import ALL_SLOTS, KINDS, slot_encoder, spaces_of
+from rush_agents.network.run_folder import MODEL, run_files
 from rush_agents.network.weights import named_weights
 from rush_env.io.files import PathLike, check_outputs, replacing
 from rush_env.rules.errors import RushError, needs_extra
+from rush_env.rules.modes import get_mode
 from rush_env.rules.options import Options
 
 FORMAT, VERSION = "solitaire-rush-onnx", 2
 
 
-def export_onnx(source: Any, path: PathLike, mode: str = "draw3") -> None:
+def export_onnx(source: Any, path: PathLike, mode: str | None = None) -> None:
     """Write a network to `path` as an ONNX model. It needs the `onnx` extra.
 
-    `source` is a run folder, the name of a network that ships for `mode`, or a model or policy of
-    Stable-Baselines3: one of ours, or the stock `MlpPolicy`.
+    `source` is the name of a network that ships for `mode`, a run folder, or a Stable-Baselines3
+    model with one of our policies or the stock `MlpPolicy`: live, saved by `save`, or loaded by
+    `load`. Any but a shipped one has its own mode.
 
     The graph takes `obs` and `action_mask` (int8), with a row for each game, from the environment
     that has the `mode` and `options` of its metadata. It returns the actions' `probabilities` and
@@ -41,7 +45,7 @@ def export_onnx(source: Any, path: PathLike, mode: str = "draw3") -> None:
         network = Scorer(network.tensors, slot_encoder(Options.of(**given)))
     elif isinstance(network, Scorer) and not agent.options.assisted:
         given["obs_dtype"] = "float32"
-    options = Options.of(agent.trained_mode or mode, **given)
+    options = Options.of(agent.mode, **given)
     model = _graph(xp, network, options, agent.hides_undo)
     metadata = {"format": FORMAT, "version": str(VERSION), "value_note": agent.value_note}
     metadata |= {"mode": options.mode, "options": json.dumps(options.changed())}
@@ -50,18 +54,27 @@ def export_onnx(source: Any, path: PathLike, mode: str = "draw3") -> None:
         onnx.save(model, draft, format="protobuf")
 
 
-def _agent(source: Any, mode: str) -> NetworkAgent:
-    if isinstance(source, str | os.PathLike):
-        weights = named_weights(source, mode)
-        return WeightsAgent(weights, weights.options.mode, weights.options.changed())
-    from rush_agents.network.models import MODEL_TYPES, from_model
+def _agent(source: Any, mode: str | None) -> NetworkAgent:
+    agent: Any = source
+    if isinstance(source, str | os.PathLike) and Path(source, MODEL).is_file():
+        from rush_agents.network.saving import load_saved
 
-    agent = from_model(source, mode) if isinstance(source, MODEL_TYPES) else None
+        agent = load_saved(Path(source))
+    elif isinstance(source, str | os.PathLike):
+        weights = named_weights(source, mode or "draw3")
+        if weights.network in KINDS:
+            agent = WeightsAgent(weights, weights.options.mode, weights.options.changed())
+    elif not isinstance(source, Agent):
+        from rush_agents.network.models import MODEL_TYPES, from_model
+
+        agent = from_model(source) if isinstance(source, MODEL_TYPES) else None
     if not isinstance(agent, NetworkAgent) or agent.has_wrappers:
         raise RushError(
             "only a run, or a model with one of our policies or the stock MlpPolicy and no "
             f"wrapper of observations or actions, exports to ONNX: not {source!r:.60}"
         )
+    if mode is not None and get_mode(mode).name != agent.mode:
+        raise RushError(f"this network plays {agent.mode}, and not {mode}: leave the mode out")
     return agent
 
 

@@ -95,7 +95,7 @@ class IsolatedAgent(Agent):
             trained=self.trained,
             trained_mode=self.trained_mode,
             own_mode=None,
-            own_rules=(),
+            own_rules={},
             wrappers=(),
             track=self.track,
             marks=(),

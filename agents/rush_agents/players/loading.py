@@ -292,7 +292,7 @@ def _description(agent: Agent, source: Source, settings: Mapping[str, Any]) -> D
         trained=agent.trained,
         trained_mode=agent.trained_mode,
         own_mode=agent.mode if is_trained or agent.mode != DEFAULT_MODE else None,
-        own_rules=tuple(rules),
+        own_rules={name: getattr(agent.options, name) for name in rules},
         wrappers=tuple(name for name in names if name != "NoMemory" and not name.startswith("_")),
         track=track_of(agent.declared_track, agent.options),
         marks=("no memory",) if wrapping.hides_seen_cards else (),

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from rush_agents.analysis.advice import choice_text, way_text
 from rush_agents.analysis.reviews import Judgement, Review, review
-from rush_agents.core.agent import Agent
+from rush_agents.core.description import RULE_OPTIONS, Description
 from rush_agents.core.playing import play_out
 from rush_agents.core.shipped import is_shipped
-from rush_agents.network.weights import load_weights
-from rush_agents.players.loading import identify, load
+from rush_agents.players.agreement import common_mode, common_rules
+from rush_agents.players.isolation import IsolatedAgent
+from rush_agents.players.loading import source_of, with_agent
 from rush_env import Game, Replay, RushError, deal_numbers
 from rush_env.game.deal import DealLike, as_deal
 from rush_env.game.replay import origin_of
@@ -28,8 +29,8 @@ from rush_env.rules.cards import NAMES
 
 _VIDEOS = {".gif": write_gif, ".mp4": write_mp4}
 ENDINGS = (*_VIDEOS, ".html", ".htm", ".json")
-# How an agent is let to see and to move, rather than the rules that it plays under.
-_PLAYERS_OWN = ("thoughtful", "stock_moves", "illegal")
+_NO_HURRY_SECONDS = 600.0  # for a move of an isolated agent
+_LOG = Path("agent-logs", "watch.log")
 # A page's review is to take a few seconds: few layouts, and of a long game only the losing move.
 _SAMPLES, _MOST_STEPS = 16, 400
 
@@ -134,17 +135,19 @@ def watch(
     mode: str | None = None,
     seed: int = 0,
     position: Game | str | None = None,
+    trust: bool = False,
+    isolate: bool = False,
     **options: Any,
 ) -> WatchedGames:
-    """The game of `player`, and of `rival` on the same deal.
+    """The game of `player`, and of `rival` on the same deal, as `evaluate` would score them.
 
     Each is a `Replay`, a replay file, or whatever `load` takes. Beside a replay an agent plays
     that replay's deal or position under its rules. Otherwise `deal` is the first winnable test
-    deal, and `mode` is `draw3` or that of a loaded agent or run folder. `seed` is for the agents'
-    own random choices, and `options` are rule options. With a `position`, a game or its text,
-    agents play on from there under its rules.
+    deal, and a trained agent's `mode` and rule `options` hold unless others are given. `seed` is
+    for the agents' own random choices. With a `position`, a game or its text, agents play on from
+    there under its rules. `trust` and `isolate` are those of `evaluate`.
     """
-    sources = [opened(source) for source in (player, rival)[: 1 if rival is None else 2]]
+    sources = [opened(source) for source in ([player] if rival is None else [player, rival])]
     replays = [source for source in sources if isinstance(source, Replay)]
     if options and len(replays) == len(sources):
         raise RushError("a replay has its own rules: options are for an agent")
@@ -155,16 +158,45 @@ def watch(
         replays = [Replay.of(Game.from_text(text, None, **{"mode": mode} if mode else {}))]
     if replays:
         _check_alike(replays, deal, mode)
-        mode, origin, rules = replays[0].mode, origin_of(replays[0]), replays[0].options.changed()
-        options = {name: rules[name] for name in rules if name not in _PLAYERS_OWN} | options
+        mode, origin = replays[0].mode, origin_of(replays[0])
+        options = _rules_of(replays[0]) | options
     else:
-        mode = mode or own_mode(sources)
+        described = [] if isolate else _described(sources, mode, trust, options)
+        mode = mode or common_mode({one.source.name: one.own_mode for one in described})
+        wishes = {one.source.name: one.own_rules for one in described}
+        options = common_rules(wishes, mode, options) | options
         origin = as_deal(deal_numbers(mode, split="test")[0] if deal is None else deal, mode)
-    unplayed = (at for at, source in enumerate(sources) if not isinstance(source, Replay))
-    agents = {at: load(sources[at], mode, **options) for at in unplayed}
-    for at, agent in agents.items():  # only once both have loaded
-        sources[at] = play_out(agent, identify(sources[at]).name, origin, seed)
-    return WatchedGames(sources)
+
+    def game_of(source: Any) -> Replay:
+        if isinstance(source, Replay):
+            return source
+        play = functools.partial(play_out, name=source_of(source).name, origin=origin, seed=seed)
+        if not isolate:
+            return with_agent(play, source, mode, trust=trust, **options)
+        agent = IsolatedAgent(source, mode, options, _NO_HURRY_SECONDS, _LOG, trust)
+        try:
+            return play(agent)
+        finally:
+            agent.stop()
+
+    return WatchedGames([game_of(source) for source in sources])
+
+
+def _rules_of(replay: Replay) -> dict[str, Any]:
+    """Its rules, default ones too, so that they hold against those that an agent trained under."""
+    rules = {name: getattr(replay.options, name) for name in RULE_OPTIONS}
+    if rules["undo_limit"] is None:
+        del rules["undo_limit"]  # an agent may restrain itself
+    return rules
+
+
+def _described(
+    sources: Sequence[Any], mode: str | None, trust: bool, options: Mapping[str, Any]
+) -> list[Description]:
+    return [
+        with_agent(lambda agent: agent.description, source, mode, trust=trust, **options)
+        for source in sources
+    ]
 
 
 def opened(source: Any) -> Any:
@@ -177,14 +209,13 @@ def opened(source: Any) -> Any:
     return source
 
 
-def own_mode(sources: Sequence[Any]) -> str:
-    """The mode of the first replay, or else of the first loaded agent or run folder."""
-    for source in sorted(sources, key=lambda source: not isinstance(source, Replay)):
-        if isinstance(source, Agent | Replay):
+def own_mode(sources: Sequence[Any], trust: bool = False) -> str:
+    """The mode of the first replay, or else the one that the agents ask for."""
+    for source in sources:
+        if isinstance(source, Replay):
             return source.mode
-        if (run := identify(source).run) and run.is_dir():
-            return load_weights(run).options.mode
-    return "draw3"
+    described = _described(sources, None, trust, {})
+    return common_mode({one.source.name: one.own_mode for one in described})
 
 
 def _check_alike(replays: Sequence[Replay], deal: DealLike | None, mode: str | None) -> None:

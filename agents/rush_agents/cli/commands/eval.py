@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130
 _SEEDS_HELP = "A sweep's folder, NAME=RUN,RUN or NAME=PATTERN is scored over its seeds too."
-_CLASS_HELP = "A pattern such as 'class/*/bot.py:Bot' names each agent after its folder."
+_MODE_HELP = "A mode, several with commas, or all.  [default: the trained agents' own, or draw3]"
+_CLASS_HELP = "A pattern such as 'class/*/bot.py:Bot' names each agent after its folder. A folder of replays is scored too."
 
 
 def eval(
@@ -26,8 +27,10 @@ def eval(
         list[str],
         typer.Argument(metavar="AGENT...", help=f"{games.AGENT_HELP} {_SEEDS_HELP} {_CLASS_HELP}"),
     ],
-    mode: flags.Modes = "draw3",
-    deals: games.DealChoice = "1000",
+    mode: Annotated[str | None, typer.Option(help=_MODE_HELP)] = None,
+    deals: Annotated[
+        str | None, typer.Option(metavar="DEALS", help=f"{games.DEALS_HELP}  [default: 1000]")
+    ] = None,
     split: games.Split = "test",
     option: flags.RuleOptions = None,
     classic: flags.Classic = False,
@@ -58,8 +61,12 @@ def eval(
         ),
     ] = "refuse",
     isolate: Annotated[
-        bool, typer.Option("--isolate", help="Run each agent in a process of its own.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--isolate/--no-isolate",
+            help="Run each agent in a process of its own.  [default: for a pattern of files]",
+        ),
+    ] = None,
     think_limit: Annotated[
         float | None, typer.Option(help="Seconds for a move; implies --isolate.  [default: 10]")
     ] = None,
@@ -73,6 +80,7 @@ def eval(
         bool, typer.Option("--one-table", help="Rank everyone together, whatever their track.")
     ] = False,
     brief: Annotated[bool, typer.Option("--brief", help="Print only the ranking.")] = False,
+    trust: flags.Trust = False,
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
 ) -> None:
@@ -81,6 +89,7 @@ def eval(
     from rush_agents.evaluation.entrants import entrants, input_files
     from rush_agents.evaluation.evaluate import AgentFailedWarning, evaluate
     from rush_agents.evaluation.report import Report, check_plot_path
+    from rush_agents.evaluation.schedule import Interrupted, Stopped
     from rush_env import RushError
     from rush_env.io.files import check_outputs, descriptor_of, is_stream, write_text
 
@@ -100,13 +109,14 @@ def eval(
     paths = [json, html, *(path for path, _ in files)]
     check_outputs(paths, [deals, *input_files(everyone)])
     stopped: BaseException | None = None
+    is_whole, is_saved = True, bool(json and not is_stream(json))
     try:
         with progress_bar("playing") as update, warnings.catch_warnings():
             warnings.simplefilter("ignore", AgentFailedWarning)
             report = evaluate(
                 agents,
-                flags.mode_names(mode),
-                games.deal_choice(deals, split),
+                None if mode is None else flags.mode_names(mode),
+                None if deals is None else games.deal_choice(deals, split),
                 split=split,
                 seed=seed,
                 workers=workers,
@@ -119,17 +129,18 @@ def eval(
                 think_limit=think_limit,
                 logs=logs,
                 games_at_once=games_at_once,
+                trust=trust,
                 **options,
             )
-    except (KeyboardInterrupt, Exception) as error:
-        for line in getattr(error, "under_way", ()) if isinstance(error, KeyboardInterrupt) else ():
-            note(f"Interrupted while {line}.")
-        if not getattr(error, "report", None):
+    except Stopped as error:
+        if isinstance(error, Interrupted):
+            for line in error.under_way:
+                note(f"Interrupted while {line}.")
+        if not error.report:
             raise
-        stopped, report = error, vars(error)["report"]
+        stopped, report, is_whole, is_saved = error, error.report, error.is_finished, error.is_saved
     report.by_track = not one_table
     # Only the JSON can say that it is unfinished, so no other file is made of a part of the games.
-    is_whole = not stopped or vars(stopped)["is_finished"]
     writers: list[Callable[[], object]] = [
         functools.partial(save, report, path) for path, save in files if path and is_whole
     ]
@@ -138,10 +149,9 @@ def eval(
     stdout_is_taken = any(path and descriptor_of(path) == 1 for path in paths)
     writers.append(lambda: show(reports.brief(report) if brief else report, stderr=stdout_is_taken))
     if html and not stopped:  # last, since it takes a while
-        is_isolated = isolate or think_limit is not None  # so their code may not be loaded here
-        sources = {} if is_isolated else {one.name: one.source for one in everyone}
+        sources = {one.name: one.given for one in everyone if not one.is_recorded}
         writers.append(lambda: _save_html(report, html, sources))
-    saved = json if json and not is_stream(json) and not isinstance(stopped, OSError) else None
+    saved = json if is_saved else None
     if stopped and not saved:
         saved = _rescue(report)
     succeeded = True

@@ -8,7 +8,7 @@ import typer
 from rush_agents.cli import flags
 from rush_agents.cli.commands.solve import read_position
 from rush_agents.cli.console import note, progress_bar
-from rush_agents.cli.games import AGENT_HELP, Seed, one_deal
+from rush_agents.cli.games import AGENT_HELP, Seed, checked_options, one_deal
 
 if TYPE_CHECKING:
     from rush_env import Replay
@@ -42,6 +42,10 @@ def watch(
     seed: Seed = 0,
     option: flags.RuleOptions = None,
     classic: flags.Classic = False,
+    trust: flags.Trust = False,
+    isolate: Annotated[
+        bool, typer.Option("--isolate", help="Run the agent as rush eval --isolate does.")
+    ] = False,
 ) -> None:
     """Show a replay or an agent's game: in a window, in the terminal, or as a file."""
     from rush_agents.viewer import watch as viewer
@@ -60,10 +64,12 @@ def watch(
         raise RushError("--pick chooses among the deals of a file: name it with --deal")
     check_outputs([out], [player, rival, deal, position])
     sources = [viewer.opened(source) for source in (player, rival) if source is not None]
-    cards = None if deal is None else one_deal(deal, mode or viewer.own_mode(sources), pick)
+    cards = None
+    if deal is not None:
+        cards = one_deal(deal, mode or ("draw3" if isolate else viewer.own_mode(sources, trust)), pick)
     start = read_position(position) if position else None
-    options = flags.rule_options(option, classic)
-    shown = viewer.watch(*sources, deal=cards, mode=mode, seed=seed, position=start, **options)
+    options = checked_options(option, classic)
+    shown = viewer.watch(*sources, deal=cards, mode=mode, seed=seed, position=start, trust=trust, isolate=isolate, **options)
     if out is None:
         _show(shown.replays[0], speed, terminal)
         return

@@ -1,4 +1,4 @@
-"""Why a method loses: the review of the losing move, in a sample of its lost games."""
+"""Why an entry loses: the review of the losing move, in a sample of its lost games."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from rush_agents.analysis.reviews import Review, review
 from rush_agents.evaluation.result import FAILED, Result
-from rush_agents.evaluation.standings import Method
 from rush_env import DRAW, Replay
 from rush_env.rules.moves import TO_FOUNDATION, TO_SPACE, way_of
 
@@ -53,9 +52,9 @@ class Examined(NamedTuple):
         return "other" if self.cause == FAILED else self.review.cause
 
 
-def sample_of(method: Method, size: int) -> list[GameId]:
+def sample_of(entry: Result, size: int) -> list[GameId]:
     """Lost games drawn at random, the same each time."""
-    runs = (run for run in method.runs if run.actions is not None)
+    runs = (run for run in entry.runs if run.actions is not None)
     games = [GameId(run, at) for run in runs for at in np.flatnonzero(~run.cleared).tolist()]
     return [games[at] for at in sorted(np.random.default_rng(0).permutation(len(games))[:size])]
 

@@ -11,7 +11,7 @@ from rush_agents.core.playing import play_out
 from rush_agents.core.shipped import is_shipped
 from rush_agents.evaluation.page.causes import Examined, GameId
 from rush_agents.evaluation.result import Result, written
-from rush_agents.players.loading import load
+from rush_agents.players.loading import load, with_agent
 from rush_agents.viewer.watch import review_data
 from rush_env import Replay, RushError
 from rush_env.game.deal import as_deal
@@ -26,26 +26,42 @@ _View = dict[str, Any]
 
 
 class Player(NamedTuple):
-    """A run's `agent`, if it could be loaded, and the `command` that plays its games, if any."""
+    """What `load` takes for a run's agent, if it may be loaded, and the `command` for its games."""
 
-    agent: Agent | None
+    given: Any
     command: str | None
 
 
 def player_of(run: Result, sources: Mapping[str, Any]) -> Player:
-    """Its agent is loaded only if shipped or in `sources`: a stored report must run no code."""
-    name, agent = run.source or re.sub(r" #[0-9]+$", "", run.agent), None
-    own, options = Options.of(run.mode), run.options.as_dict()
-    if run.agent in sources or is_shipped(name):
+    """A stored report must run no code, so only shipped agents and `sources` may be loaded.
+
+    An agent that was isolated stays so.
+    """
+    name = run.source or re.sub(r" #[0-9]+$", "", run.agent)
+    given = sources.get(run.agent) if run.think_limit is None else None
+    if given is None and is_shipped(name):
+        given = name
+    return Player(given, run.source and _command(run, run.source))
+
+
+def _command(run: Result, source: str) -> str:
+    own = run.trained or Options.of(run.mode)
+    if is_shipped(source):
         with contextlib.suppress(RushError):
-            own = load(sources.get(run.agent, name), run.mode).options
-            agent = load(sources.get(run.agent, name), run.mode, **options)
-    words = ["rush", "watch", str(run.source)]
-    words += ["--mode", run.mode] * ({run.mode, run.trained_mode or run.mode} != {"draw3"})
-    words += ["--seed", str(run.seed)] * (run.seed != 0)
-    for option, value in options.items():  # those that the agent would not take by itself
-        words += ["-o", written(option, value)] * (own.as_dict().get(option, False) != value)
-    return Player(agent, run.source and " ".join(map(quoted, words)))
+            own = load(source, run.mode).options
+    words = ["rush", "watch", source]
+    if run.mode != "draw3" or run.trained_mode not in (None, "draw3"):
+        words += ["--mode", run.mode]
+    if run.seed:
+        words += ["--seed", str(run.seed)]
+    is_isolated = run.think_limit is not None and not is_shipped(source)
+    if is_isolated:
+        words.append("--isolate")
+        own = Options.of(run.mode)
+    for option, value in run.options.as_dict().items():
+        if own.as_dict().get(option, False) != value:  # the agent would not take it by itself
+            words += ["-o", written(option, value)]
+    return " ".join(map(quoted, words))
 
 
 class Gallery:
@@ -60,6 +76,7 @@ class Gallery:
         self.games: list[dict[str, Any]] = []
         self.numbers: dict[GameId, int] = {}
         self._replays: dict[GameId, Replay] = {}
+        self._explained: dict[Result, dict[int, Replay]] = {}
         self._asked: list[tuple[tuple[int, ...], Sequence[GameId], _View]] = []
 
     def views(
@@ -106,9 +123,23 @@ class Gallery:
 
     def _replay(self, run: Result, at: int) -> Replay:
         """With the network's decisions, if the agent has any and plays the same game again."""
-        agent, stored = self.players[run].agent, run.replay(at)
-        if agent and agent.can_explain and stored.outcome:
+        if run not in self._explained:
+            self._explained[run] = self._played_again(run)
+        stored, again = run.replay(at), self._explained[run].get(at)
+        return again if again == stored else stored
+
+    def _played_again(self, run: Result) -> dict[int, Replay]:
+        """All the games of `run` that were asked for, since its agent may need a process."""
+        places = {game.at for _, games, _ in self._asked for game in games if game.run is run}
+        deals = {at: as_deal(run.deals[at], run.mode) for at in places if at not in run.errors}
+        name, seed = run.agent, run.seed
+
+        def explained(agent: Agent) -> dict[int, Replay]:
+            if not agent.can_explain:
+                return {}
+            return {at: play_out(agent, name, deal, seed) for at, deal in deals.items()}
+
+        if (given := self.players[run].given) is not None:
             with contextlib.suppress(RushError):
-                again = play_out(agent, run.agent, as_deal(run.deals[at], run.mode), run.seed)
-                return again if again == stored else stored
-        return stored
+                return with_agent(explained, given, run.mode, **run.options.as_dict())
+        return {}

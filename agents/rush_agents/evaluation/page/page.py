@@ -9,15 +9,15 @@ import numpy as np
 
 from rush_agents.core import intervals
 from rush_agents.core.intervals import Estimate
+from rush_agents.evaluation.differences import difference, shared_games
 from rush_agents.evaluation.page import causes
 from rush_agents.evaluation.page.causes import MOVE_KINDS, OTHER_CAUSES, Examined, GameId
 from rush_agents.evaluation.page.gallery import Gallery, player_of
-from rush_agents.evaluation.result import Result, shared_deals
-from rush_agents.evaluation.standings import Method, Standing, standings
+from rush_agents.evaluation.result import Result
+from rush_agents.evaluation.standings import Standing
 from rush_env import RushError
 from rush_env.engine.state import SCORE_PARTS
 from rush_env.render.page import assets, document, framed
-from rush_env.render.scene import changed_rules
 from rush_env.rules.options import whole_number
 
 MOST_LISTED = 30_000  # games in the lists of deals
@@ -29,17 +29,18 @@ _SCRIPTS = ("standings.js", "losses.js", "pairs.js", "deals.js", "report.js")
 
 
 def report_page(
-    results: Sequence[Result],
+    standings: Sequence[Standing],
     sample: int,
     agents: Mapping[str, Any] | None = None,
     progress: Callable[[int, int, str], None] | None = None,
 ) -> str:
     """The HTML of `Report.save_html`, which describes the arguments."""
     size, progress = whole_number("sample", sample), progress or (lambda *_: None)
-    groups = standings(result for result in results if result.deals)
+    groups = [standing for standing in standings if standing.runs[0].deals]
+    results = [run for standing in groups for run in standing.runs]
     if not groups:
         raise RushError("there are no games to show")
-    methods = [method for group in groups for method in group.methods]
+    methods = [method for group in groups for method in group.entries]
     drawn = [game for method in methods for game in causes.sample_of(method, size)]
     examined = []
     for done, game in enumerate(drawn):
@@ -60,10 +61,10 @@ def report_page(
     return document("Report", data, assets(__package__, *_SCRIPTS), style, body)
 
 
-def for_notebook(results: Sequence[Result]) -> str | None:
+def for_notebook(standings: Sequence[Standing]) -> str | None:
     """The page with a smaller sample, since a cell should not keep anybody waiting."""
-    has_games = any(result.deals for result in results)
-    return framed(report_page(results, _NOTEBOOK_SAMPLE), "Report") if has_games else None
+    has_games = any(standing.runs[0].deals for standing in standings)
+    return framed(report_page(standings, _NOTEBOOK_SAMPLE), "Report") if has_games else None
 
 
 class Figures:
@@ -71,18 +72,18 @@ class Figures:
 
     def __init__(self, standing: Standing, gallery: Gallery) -> None:
         self._standing, self._gallery = standing, gallery
-        self._runs = [run for method in standing.methods for run in method.runs]
+        self._runs = [run for method in standing.entries for run in method.runs]
         scores = np.concatenate([run.games["score"] for run in self._runs])
         self._edges = np.linspace(min(scores.min(), 0), max(scores.max(), 100), _BINS + 1)
-        self._methods = [self._method(method) for method in standing.methods]
-        places = range(len(standing.methods))
+        self._methods = [self._method(method) for method in standing.entries]
+        places = range(len(standing.entries))
         self._pairs = [self._pair(*pair) for pair in itertools.combinations(places, 2)]
 
     def data(self, most_rows: int) -> dict[str, Any]:
         first, rows = self._runs[0], self._listed(most_rows)
         return {
             "title": self._standing.title,
-            "rules": self._standing.rules,
+            "rules": self._standing.conditions,
             "mode": first.mode,
             "dealCount": len(first.deals),
             "deals": [first.deal_name(at) for at in rows],
@@ -101,22 +102,19 @@ class Figures:
         order = [deal if isinstance(deal, int) else math.inf for deal in deals]
         return sorted((at for at, deal in enumerate(deals) if deal in kept), key=order.__getitem__)
 
-    def _method(self, method: Method) -> dict[str, Any]:
+    def _method(self, method: Result) -> dict[str, Any]:
         first, games = method.runs[0], np.concatenate([run.games for run in method.runs])
         scores, cleared = games["score"], games["outcome"] == "cleared"
-        others = [changed_rules(run.options) for run in self._runs]
-        tags = [f"trained in {first.trained_mode}"] * (first.trained_mode not in (None, first.mode))
-        failures = sum(len(run.errors) for run in method.runs)
         return {
-            "name": method.name,
+            "name": method.agent,
             "track": method.track,
-            "marks": [r for r in changed_rules(first.options) if not all(r in o for o in others)],
-            "tags": [*first.notes, *tags, *[f"{failures:,} failed"] * bool(failures)],
+            "marks": self._standing.own_marks(method),
+            "tags": self._standing.remarks(method),
             "runs": [self._runs.index(run) for run in method.runs],
             "cleared": _estimate(method.clear_rate),
             "score": _estimate(method.mean_score),
             "iqm": _estimate(method.iqm_score),
-            "cpu": float(games["cpu_seconds"].mean()),
+            "cpu": None if method.timings else float(games["cpu_seconds"].mean()),
             "counts": {
                 name: sum(sum(run.counts.get(name, ())) for run in method.runs) / len(games)
                 for name in first.counts
@@ -128,7 +126,7 @@ class Figures:
             "losses": self._losses(method),
         }
 
-    def _losses(self, method: Method) -> dict[str, Any]:
+    def _losses(self, method: Result) -> dict[str, Any]:
         sample = [one for one in self._gallery.examined.values() if one.game.run in method.runs]
         if not sample:
             return {"examined": 0}
@@ -158,8 +156,9 @@ class Figures:
 
     def _pair(self, above: int, below: int) -> dict[str, Any]:
         """Of the methods at these places. The nearer they rank, the sooner their games are held."""
-        first, second = self._standing.methods[above], self._standing.methods[below]
-        gap, gaps = first.minus(second), first.scores.mean(axis=0) - second.scores.mean(axis=0)
+        first, second = self._standing.entries[above], self._standing.entries[below]
+        gap, deals = difference(first, second), first.runs[0].deals
+        gaps = first.by_deal("score", deals).mean(0) - second.by_deal("score", deals).mean(0)
         leads = _widest_gaps(first, second), _widest_gaps(second, first)
         return {
             "methods": [above, below],
@@ -193,10 +192,10 @@ class Figures:
         }
 
 
-def _widest_gaps(ahead: Method, behind: Method) -> list[tuple[GameId, GameId]]:
+def _widest_gaps(ahead: Result, behind: Result) -> list[tuple[GameId, GameId]]:
     """The deals on which the first run of one method is furthest ahead of that of the other."""
     first, second = ahead.runs[0], behind.runs[0]
-    ours, theirs = shared_deals(first, second)
+    ours, theirs = shared_games(first, second)
     gaps = first.games["score"][ours] - second.games["score"][theirs]
     widest = [at for at in (-gaps).argsort(kind="stable")[:_EXAMPLES] if gaps[at] > 0]
     return [(GameId(first, ours[at]), GameId(second, theirs[at])) for at in widest]
