@@ -4,6 +4,8 @@ from .core.agent import Agent as Agent
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.minari_export import export_minari as export_minari
 from .evaluation.report import Report as Report
+from .evaluation.schedule import EvaluationError as EvaluationError
+from .evaluation.schedule import Interrupted as Interrupted
 from .network.card_policy import CardPolicy as CardPolicy
 from .network.onnx import export_onnx as export_onnx
 from .network.policy import MoveScorerPolicy as MoveScorerPolicy

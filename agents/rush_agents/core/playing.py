@@ -20,9 +20,6 @@ from numba.core import event
 
 import rush_env
 from rush_agents.core.agent import (
-    ASSISTED,
-    OPEN,
-    SEES_ALL,
     Agent,
     AgentUnavailableError,
     Env,

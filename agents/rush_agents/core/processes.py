@@ -9,7 +9,6 @@ import json
 import math
 import os
 import pkgutil
-import signal
 import subprocess
 import sys
 import threading
@@ -86,7 +85,9 @@ class Process:
         """Seconds, without the time for which this process was suspended."""
         return time.monotonic() - self._suspended_seconds
 
-    def ask(self, message: bytes, deadline: float = math.inf, most_bytes: float = math.inf) -> bytes:
+    def ask(
+        self, message: bytes, deadline: float = math.inf, most_bytes: float = math.inf
+    ) -> bytes:
         """Send a message, and wait for the answer until `clock()` reaches the `deadline`."""
         self._deadline = deadline
         with contextlib.suppress(OSError):  # if it has ended, `receive` says how

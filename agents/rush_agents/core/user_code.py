@@ -167,7 +167,10 @@ def _spec_of(name: str) -> object:
 def _refuse_clashes(folder: Path, name: str, files: dict[str, ModuleFile]) -> None:
     for module, claim in _claims.items():
         is_still_to_import = module not in sys.modules and str(claim.folder) in sys.path
-        if is_still_to_import and (other := _file_in(folder, module)) not in (None, claim.file.path):
+        if is_still_to_import and (other := _file_in(folder, module)) not in (
+            None,
+            claim.file.path,
+        ):
             raise RushError(
                 f"{other} clashes with {claim.file.path}: both are the module {module!r}; {_APART}"
             )

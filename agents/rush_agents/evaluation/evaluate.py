@@ -154,7 +154,9 @@ def _check_methods(players: list[Player]) -> None:
         first = firsts.setdefault(method, player) if method else player
         for what in ("options", "track", "trained_mode", "trained", "wrappers", "marks"):
             if getattr(player.description, what) != getattr(first.description, what):
-                words = {"trained": "training rules", "trained_mode": "trained mode"}.get(what, what)
+                words = {"trained": "training rules", "trained_mode": "trained mode"}.get(
+                    what, what
+                )
                 raise RushError(
                     f"{first.entrant.name} and {player.entrant.name} differ in their {words}, "
                     f"so they are not seeds of one method, {method}"

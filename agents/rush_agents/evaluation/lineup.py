@@ -42,7 +42,9 @@ class Player:
         source, settings = self.description.source, self.description.settings
         mode = self.description.options.mode
         if self.agent is None and on_other_machines:  # its files may not be there
-            return functools.partial(pickle.loads, with_agent(_packed, source.text, mode, **settings))
+            return functools.partial(
+                pickle.loads, with_agent(_packed, source.text, mode, **settings)
+            )
         if self.agent is None:
             return functools.partial(load, source.text, mode, **settings)
         if source.factory and self.description.games_at_once == 1:  # what it makes may not pickle
@@ -53,7 +55,9 @@ class Player:
         agent = copy.copy(self.agent)
         assert agent
         agent.games_at_once = count
-        return Player(self.entrant, dataclasses.replace(self.description, games_at_once=count), agent)
+        return Player(
+            self.entrant, dataclasses.replace(self.description, games_at_once=count), agent
+        )
 
 
 class _MadeOnArrival:
@@ -104,7 +108,9 @@ class Lineup:
                 wishes[player.entrant.name] = player.description.own_mode
             return [common_mode(wishes)]
         names: Sequence[Any] = asked if isinstance(asked, list | tuple) and asked else [asked]
-        modes = list(dict.fromkeys(get_mode(one).name for one in (MODES if asked == "all" else names)))
+        modes = list(
+            dict.fromkeys(get_mode(one).name for one in (MODES if asked == "all" else names))
+        )
         for name, mode in wishes.items():
             if modes != [mode]:
                 raise RushError(f"the games of {name} are in {mode}: ask for no other mode")

@@ -11,7 +11,6 @@ import gymnasium as gym
 import numpy as np
 
 import rush_env
-from rush_agents.core.agent import Env
 from rush_agents.evaluation.deals import Deals
 from rush_agents.evaluation.evaluate import evaluate
 from rush_agents.evaluation.result import Result
@@ -33,7 +32,7 @@ def export_minari(
     agent: Any,
     dataset_id: str,
     mode: str | None = None,
-    deals: Deals = 1000,
+    deals: Deals | None = None,
     *,
     split: str = "train",
     plain_steps: bool = False,
@@ -46,6 +45,8 @@ def export_minari(
     own. With `plain_steps` they are the default environment's: each stock move or assisted choice
     is spelt out. `mode`, `deals`, `split` and the other `settings` are those of `evaluate`. A game
     in which the agent failed is left out, with a warning.
+
+    `agent` may be a folder of replays, such as a person's games. Each is stored with its own times.
     """
     folder = _new_folder(dataset_id)
     if mode is not None:
@@ -107,9 +108,16 @@ def _store(path: Path, dataset_id: str, result: Result, games: list[int], plain:
             actions = played[index] if played else result.game(index).moves
             group = file.create_group(f"episode_{number}")
             group.attrs.update(id=number, total_steps=len(actions))
-            _write_episode(group, env.unwrapped, result.deals[index], actions)
-            if len(env.get_wrapper_attr("game").moves) != result.games["steps"][index]:
+            start = _start_of(result.deals[index], env.get_wrapper_attr("options"))
+            first = env.unwrapped.reset(options=start)
+            game = env.get_wrapper_attr("game")
+            if result.timings:  # an environment has no real clock, but the game in it has
+                played_steps = _timed_steps(game, actions, result.timings[index])
+            else:
+                played_steps = [env.unwrapped.step(action) for action in actions]
+            if len(game.moves) != result.games["steps"][index]:
                 raise RushError(f"{result.agent} made steps that are no slots: export plain steps")
+            _write_episode(group, start, first, actions, played_steps)
             steps += len(actions)
     view = _view(env.get_wrapper_attr("options"))
     storage.update_metadata(
@@ -172,16 +180,41 @@ def _description(result: Result, view: str) -> str:
     )
 
 
-def _write_episode(group: Any, env: Env, deal: int | Deal, actions: Sequence[int]) -> None:
-    """Play a game again into an HDF5 group, in Minari's layout. Its own writer cannot compress."""
+def _start_of(deal: int | Deal, options: Options) -> dict[str, Any]:
+    """The options of `reset`. An HDF5 attribute holds text, but no columns of cards."""
+    if isinstance(deal, Deal):
+        return {"position": Game(deal, options.mode, **options.as_dict()).to_text()}
+    return {"deal": deal}
+
+
+def _timed_steps(game: Game, moves: Sequence[int], timings: Sequence[float | None]) -> list[Any]:
+    """What `step` would return for each move, if that took the seconds that it took a person."""
+    steps = []
+    for move, seconds in zip(moves, timings, strict=True):
+        misclicks = game.misclicks
+        points = game.play(move, seconds)
+        info = {
+            "action_mask": game.action_mask(),
+            "score": game.score,
+            "seconds_left": game.seconds_left,
+            "foundation_cards": sum(game.foundations),
+            "illegal": game.misclicks > misclicks,
+        }
+        is_truncated = game.outcome == "truncated"
+        steps.append(
+            (game.observation(), float(points), game.over and not is_truncated, is_truncated, info)
+        )
+    return steps
+
+
+def _write_episode(
+    group: Any, start: dict[str, Any], first: Any, actions: Sequence[int], steps: Sequence[Any]
+) -> None:
+    """Write what `reset` and `step` returned, in Minari's layout. Its own writer cannot compress."""
     from minari import EpisodeMetadataCallback
 
-    start: dict[str, Any] = {"deal": deal}
-    if isinstance(deal, Deal):  # an HDF5 attribute holds text, but no columns of cards
-        options = env.get_wrapper_attr("options")
-        start = {"position": Game(deal, options.mode, **options.as_dict()).to_text()}
-    first_obs, first_info = env.reset(options=start)
-    obs, rewards, terminations, truncations, infos = zip(*map(env.step, actions), strict=True)
+    first_obs, first_info = first
+    obs, rewards, terminations, truncations, infos = zip(*steps, strict=True)
     columns = {
         "observations": np.array([first_obs, *obs]),
         "actions": np.array(list(actions), np.int64),

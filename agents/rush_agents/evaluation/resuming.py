@@ -54,7 +54,9 @@ class ReportFile:
 
     def _free_name(self) -> Path:
         marks = itertools.chain(["unfinished"], (f"unfinished-{n}" for n in itertools.count(2)))
-        paths = (self._out.with_name(f"{self._out.stem}.{mark}{self._out.suffix}") for mark in marks)
+        paths = (
+            self._out.with_name(f"{self._out.stem}.{mark}{self._out.suffix}") for mark in marks
+        )
         return next(path for path in paths if not os.path.lexists(path))
 
     @property

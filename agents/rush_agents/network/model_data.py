@@ -88,14 +88,18 @@ class ModelData(msgspec.Struct):
 def as_data(policy: Any, stack: Stack, options: Options) -> ModelData | None:
     """None unless the same policy, with the same spaces, is built from the data again."""
     name = next((name for name, kind in _POLICIES.items() if type(policy) is kind), None)
-    keywords = {key: vars(policy)[key] for key in _Keywords.__struct_fields__ if key in vars(policy)}
+    keywords = {
+        key: vars(policy)[key] for key in _Keywords.__struct_fields__ if key in vars(policy)
+    }
     if isinstance(policy, ScorerPolicy):
         keywords = {"width": policy.width, "reward_scale": policy.reward_scale}
     elif "activation_fn" in keywords:
         keywords["activation_fn"] = getattr(keywords["activation_fn"], "__name__", "")
     wrappers = [_wrapper_as_data(layer) for layer in stack.active]
     try:
-        data = msgspec.convert({"policy": name, "keywords": keywords, "wrappers": wrappers}, ModelData)
+        data = msgspec.convert(
+            {"policy": name, "keywords": keywords, "wrappers": wrappers}, ModelData
+        )
         again, _ = built(data, tensors_of(policy), options)
     except (msgspec.ValidationError, RushError):
         return None

@@ -57,7 +57,9 @@ class Stack:
 
     @property
     def has_stock_vector_wrappers(self) -> bool:
-        return all(is_passive(one) or type(one) in STOCK_VECTOR_WRAPPERS for one in self.batched[1:])
+        return all(
+            is_passive(one) or type(one) in STOCK_VECTOR_WRAPPERS for one in self.batched[1:]
+        )
 
     @property
     def active(self) -> list[Any]:

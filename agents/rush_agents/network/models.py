@@ -160,7 +160,10 @@ def _without_torch(model: Model) -> Network | None:
     )
     if not is_stock:
         return None
-    activation, points_per_reward = _ACTIVATIONS[policy.activation_fn], 1 / (model.reward_scale or 1)
+    activation, points_per_reward = (
+        _ACTIVATIONS[policy.activation_fn],
+        1 / (model.reward_scale or 1),
+    )
     return Mlp(tensors_of(policy), activation, points_per_reward, model.takes_masks)
 
 

@@ -97,7 +97,9 @@ def _write_arrays(model: Model, folder: Path) -> str:
 
 def _write_pickle(model: Model, folder: Path) -> str:
     # Plain containers, so that the file does not depend on our own classes.
-    wrappers = {one.name: getattr(model.wrappers, one.name) for one in dataclasses.fields(model.wrappers)}
+    wrappers = {
+        one.name: getattr(model.wrappers, one.name) for one in dataclasses.fields(model.wrappers)
+    }
     wrappers["normaliser"] = model.wrappers.normaliser and tuple(model.wrappers.normaliser)
     content = pickled((copy_of_policy(model.policy), wrappers), for_other_machines=True)
     name = _file_name(content, "pkl")
@@ -129,7 +131,9 @@ def read_saved(folder: Path, trust: bool) -> Model:
     return Model(policy, stored.takes_masks, wrappers, trained, stored.reward_scale, stored.gamma)
 
 
-def _from_data(data: model_data.ModelData, file: Path, trained: Options) -> tuple[Any, ModelWrappers]:
+def _from_data(
+    data: model_data.ModelData, file: Path, trained: Options
+) -> tuple[Any, ModelWrappers]:
     tensors, _ = read_tensors(file)
     try:
         policy, stack = model_data.built(data, tensors, trained)

@@ -9,10 +9,14 @@ from rush_agents.cli.console import note, progress_bar
 
 
 def export(
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help=games.AGENT_HELP)],
+    agent: Annotated[
+        str, typer.Argument(metavar="AGENT", help=f"{games.AGENT_HELP} Or a folder of replays.")
+    ],
     dataset: Annotated[str, typer.Argument(metavar="DATASET", help="An id such as rush/tips-v0.")],
-    mode: flags.Mode = "draw3",
-    deals: games.DealChoice = "1000",
+    mode: flags.OwnMode = None,
+    deals: Annotated[
+        str | None, typer.Option(metavar="DEALS", help=f"{games.DEALS_HELP}  [default: 1000]")
+    ] = None,
     split: games.Split = "train",
     option: flags.RuleOptions = None,
     classic: flags.Classic = False,
@@ -20,6 +24,7 @@ def export(
     plain_steps: Annotated[
         bool, typer.Option("--plain-steps", help="Spell out stock moves and assisted choices.")
     ] = False,
+    trust: flags.Trust = False,
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
 ) -> None:
@@ -31,12 +36,13 @@ def export(
             agent,
             dataset,
             mode,
-            games.deal_choice(deals, split),
+            None if deals is None else games.deal_choice(deals, split),
             split=split,
             plain_steps=plain_steps,
             seed=seed,
             workers=workers,
             ray=ray,
+            trust=trust,
             progress=update,
             **games.checked_options(option, classic),
         )

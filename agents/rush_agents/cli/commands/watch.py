@@ -66,10 +66,21 @@ def watch(
     sources = [viewer.opened(source) for source in (player, rival) if source is not None]
     cards = None
     if deal is not None:
-        cards = one_deal(deal, mode or ("draw3" if isolate else viewer.own_mode(sources, trust)), pick)
+        cards = one_deal(
+            deal, mode or ("draw3" if isolate else viewer.own_mode(sources, trust)), pick
+        )
     start = read_position(position) if position else None
     options = checked_options(option, classic)
-    shown = viewer.watch(*sources, deal=cards, mode=mode, seed=seed, position=start, trust=trust, isolate=isolate, **options)
+    shown = viewer.watch(
+        *sources,
+        deal=cards,
+        mode=mode,
+        seed=seed,
+        position=start,
+        trust=trust,
+        isolate=isolate,
+        **options,
+    )
     if out is None:
         _show(shown.replays[0], speed, terminal)
         return

@@ -1,7 +1,7 @@
 // The list of deals: sorted, filtered and shown a page at a time.
 
 const PAGE = 15;
-const OUTCOMES = { c: "cleared", e: "ended", t: "time is up", s: "out of steps", f: "failed" };
+const OUTCOMES = { c: "cleared", e: "ended", t: "time is up", s: "out of steps", f: "failed", u: "unfinished" };
 
 /** The kinds of game to filter by, each with its test of a run's game in a row. Causes are marked. */
 function kindsOfGame({ runs }) {

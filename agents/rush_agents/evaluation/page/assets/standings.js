@@ -55,7 +55,7 @@ function standingsSection(root, standing) {
   const scores = [...standing.methods, ...standing.runs].flatMap((one) => one.score.filter((n) => n !== null));
   const range = [Math.min(0, smallest(scores)), Math.max(1, largest(scores))];
   const over = hasSeeds ? "deals and training seeds. IQM is the interquartile mean of the runs’ mean scores" : "deals";
-  root.querySelector(".about").textContent = `${standing.title}. Rules: ${standing.rules}. `
+  root.querySelector(".about").textContent = `${standing.title}. ${standing.rules} `
     + `Results compare only under one heading. Intervals are 95%, over ${over}.`;
 
   function addRow(kind, { cleared, score, iqm }) {
@@ -76,7 +76,7 @@ function standingsSection(root, standing) {
     if (heading !== headingOf(method)) add(root.querySelector(".rows"), "h4", { class: "track" }, (heading = headingOf(method)));
     const name = addRow("method", method);
     addName(name, method);
-    add(name, "small", {}, ` ${method.cpu >= 0.1 ? `${method.cpu.toFixed(2)} s` : `${(1000 * method.cpu).toFixed(1)} ms`} of CPU a game`);
+    if (method.cpu !== null) add(name, "small", {}, ` ${method.cpu >= 0.1 ? `${method.cpu.toFixed(2)} s` : `${(1000 * method.cpu).toFixed(1)} ms`} of CPU a game`);
     const counts = Object.entries(method.counts).map(([what, mean]) => `${mean.toLocaleString("en", { maximumFractionDigits: 1 })} ${what.replaceAll("_", " ")}`);
     if (counts.length) add(add(name, "p"), "small", { class: "counts" }, `A game: ${counts.join(", ")}`);
     if (method.runs.length === 1) continue;
