@@ -243,7 +243,7 @@ def test_a_bad_step_of_some_games_changes_none(games, chosen, message):
 
 @pytest.mark.parametrize("autoreset_mode", ["NextStep", "SameStep"])
 def test_every_mask_of_the_info_is_its_own_array(autoreset_mode):
-    envs = RushVectorEnv(2, autoreset_mode=autoreset_mode)
+    envs = rush_env.RushVectorEnv(2, autoreset_mode=autoreset_mode)
     for info in (envs.reset(seed=0)[1], envs.step([END, DRAW])[-1]):
         both = [*info.items(), *info.get("final_info", {}).items()]
         masks = [mask for key, mask in both if key.startswith("_")]

@@ -155,7 +155,8 @@ def resolve(source: Source) -> Any:
         return functools.partial(from_server, source.text.removeprefix(CHAT))
     if source.kind == "folder":
         return _folder_loader(Path(source.text))
-    assert source.module and source.folder
+    assert source.module
+    assert source.folder
     module, _, attribute = source.text.rpartition(":")
     home = user_code.import_agent(module, source.module, source.folder)
     try:
