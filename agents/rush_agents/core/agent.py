@@ -62,9 +62,9 @@ class Agent:
     - `trained_mode` is the mode that a learner trained in. It plays that mode unless another is
       asked for, and tables then say so.
     - `act_batch(obs, masks)` gives an action for each row.
-    - `explain(obs, mask)` gives each action's probability and a value. `value_unit` says what the
-      value is: the "points" still to come, the "chance" of winning, or a "reward" on some other
-      scale. `value_note` says what else it includes.
+    - `explain(obs, mask)` gives each action's probability, or None in place of them all, and a
+      value. `value_unit` says what the value is: the "points" still to come, the "chance" of
+      winning, or a "reward" on some other scale. `value_note` says what else it includes.
     - `games_at_once`, if above 1, is how many copies of the agent play side by side in threads, as
       suits one that waits for a server.
     - `is_repeatable` is False if the same deal and seed need not give the same game.

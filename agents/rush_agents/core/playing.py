@@ -313,8 +313,11 @@ def _decision(agent: Any, turn: _Turn, action: int) -> Decision:
     slots = turn.slots if action in turn.slots else turn.slots | {action: Slot(Move(action))}
     # Spare slots repeat the others, and a policy without a mask spreads itself over them too.
     shares: dict[Slot, float] = collections.defaultdict(float)
-    for index, slot in slots.items():
-        shares[slot] += float(probabilities[index])
+    if probabilities is None:  # a search has only its choice
+        shares[slots[action]] = 1.0
+    else:
+        for index, slot in slots.items():
+            shares[slot] += float(probabilities[index])
     np.asarray_chkfinite([float(value), *shares.values()])
     alternatives = tuple(Alternative(one.move, share, one.undos) for one, share in shares.items())
     return Decision(turn.steps, alternatives, list(shares).index(slots[action]), float(value))

@@ -8,6 +8,7 @@ SHIPPED = {
     "pretrained": "rush_agents.network.agent:Pretrained",
     "explorer": "rush_agents.network.agent:Explorer",
     "unassisted": "rush_agents.network.agent:Unassisted",
+    "afterstate": "rush_agents.players.afterstate.agent:Afterstate",
     "planner": "rush_agents.players.search.planner:Planner",
     "hindsight": "rush_agents.players.search.planner:Hindsight",
     "oracle": "rush_agents.players.search.planner:Oracle",

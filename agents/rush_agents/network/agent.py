@@ -12,7 +12,7 @@ from rush_agents.core.description import RULE_OPTIONS
 from rush_agents.network.inference import Explained, Network, Scorer, Tensors
 from rush_agents.network.kinds import CANDIDATES, KINDS
 from rush_agents.network.run_folder import DESCRIPTION, refuse_to_replace
-from rush_agents.network.weights import Weights, load_weights, shipped_weights
+from rush_agents.network.weights import Weights, shipped_weights
 from rush_env.engine.decoder import as_batch
 from rush_env.engine.state import Integers, Mask, Observation
 from rush_env.io.files import PathLike
@@ -150,12 +150,8 @@ class Unassisted(Pretrained):
     weights_of = "unassisted"
 
 
-def load_run(path: PathLike, mode: str | None = None, **options: Any) -> WeightsAgent:
-    """The best weights of a run folder, with the mode and rules of their training unless given.
-
-    Loading them runs no code of theirs, and needs no torch.
-    """
-    weights = load_weights(path)
+def run_agent(weights: Weights, mode: str | None = None, **options: Any) -> WeightsAgent:
+    """A run's network, with the mode and the rules of its training unless others are given."""
     trained = weights.options
     agent = WeightsAgent(weights, mode or trained.mode, trained_rules(trained) | options)
     agent.keeps_trained_rules = True

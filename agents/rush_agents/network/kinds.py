@@ -13,7 +13,7 @@ from rush_env.assist.layout import SlotLayout, layout_of
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.moves import NUM_ACTIONS
 from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
-from rush_env.rules.options import MAX_SLOTS, Options
+from rush_env.rules.options import CLASSIC, MAX_SLOTS, Options
 
 # The assisted game whose slots are the move scorer's candidates, with the same features.
 ALL_SLOTS = {"assisted": True, "all_features": True, "slots": MAX_SLOTS, "obs_dtype": "uint8"}
@@ -97,12 +97,21 @@ def playing_options(network: str, mode: str, options: Mapping[str, Any]) -> Opti
     if network not in NETWORKS:
         raise unknown("network", network, NETWORKS)
     if network == AFTERSTATE:
-        return Options.of(mode, **{"stock_moves": True, **options})
+        return _classic_options(mode, options)
     kind = KINDS[network]
     for name, value in kind.needs.items():
         if options.get(name, value) != value:
             raise RushError(f"the {network} network plays with {name}={value}")
     return Options.of(mode, **{"stock_moves": True, **kind.defaults, **kind.needs, **options})
+
+
+def _classic_options(mode: str, options: Mapping[str, Any]) -> Options:
+    """Afterstates know nothing of a clock or of points. Only the choice of deals is open."""
+    classic, given = Options.of(mode, **CLASSIC), Options.of(mode, **{**CLASSIC, **options})
+    for name in options:
+        if name != "winnable_only" and getattr(given, name) != getattr(classic, name):
+            raise RushError(f"the {AFTERSTATE} network trains under classic rules: leave out {name}")
+    return given
 
 
 def scorer_layers(encoder: Encoder, width: int) -> dict[str, tuple[int, int]]:

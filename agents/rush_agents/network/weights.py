@@ -25,7 +25,6 @@ from rush_env.rules.modes import get_mode
 from rush_env.rules.options import Options, stored_options
 
 FORMAT, VERSION = "solitaire-rush-weights", 1
-RUN_FORMAT, RUN_VERSION = "solitaire-rush-run", 1
 MAX_WIDTH = 4096
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"  # a folder for each agent and mode
 SHIPPED_NETWORKS = ("pretrained", "explorer", "unassisted", AFTERSTATE)
@@ -62,7 +61,7 @@ def read_tensors(path: Path) -> tuple[Tensors, Any]:
         raise RushError(f"{path}: damaged, or not written by rush train ({e!s:.200})") from None
     if checksum != _checksum(tensors, note):
         raise RushError(f"{path}: damaged, its checksum is wrong")
-    if not all(a.dtype == np.float32 and np.isfinite(a).all() for a in tensors.values()):
+    if not all(a.dtype in (np.float32, np.int8) and np.isfinite(a).all() for a in tensors.values()):
         raise RushError(f"{path}: damaged, it holds values that are not finite 32-bit numbers")
     return tensors, note
 
@@ -84,7 +83,8 @@ class Weights(NamedTuple):
             shapes[f"{name}.weight"] = (outputs, inputs)
             if name != "move":
                 shapes[f"{name}.bias"] = (outputs,)
-        return shapes_of(self.tensors) == shapes
+        are_floats = all(array.dtype == np.float32 for array in self.tensors.values())
+        return are_floats and shapes_of(self.tensors) == shapes
 
     def save(self, folder: Path) -> None:
         write_tensors(folder / ARRAYS, self.tensors)

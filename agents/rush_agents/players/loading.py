@@ -24,8 +24,10 @@ from rush_agents.core.playing import Wrapping, try_wrappers
 from rush_agents.core.processes import ProcessEndedError
 from rush_agents.core.shipped import SHIPPED, is_shipped
 from rush_agents.core.workers import in_fresh_process
-from rush_agents.network.agent import kept_options, load_run
+from rush_agents.network.agent import kept_options, run_agent
+from rush_agents.network.kinds import AFTERSTATE
 from rush_agents.network.run_folder import MODEL
+from rush_agents.network.weights import load_weights
 from rush_env.engine.state import Mask, Observation
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.options import Options, checked_options
@@ -66,7 +68,7 @@ def load(
         source, effort = _with_effort(name, effort)
     if effort is not None:
         settings["effort"] = effort
-    if trust and source.kind == "folder":
+    if trust and source.folder and source.kind == "folder" and (source.folder / MODEL).is_file():
         settings["trust"] = True
 
     thing = resolve(source) if isinstance(name, str | os.PathLike) else name
@@ -178,7 +180,12 @@ def _folder_loader(path: Path) -> Callable[..., Agent]:
         from rush_agents.network.saving import load_saved
 
         return functools.partial(load_saved, path)
-    return lambda mode, trust=False, **options: load_run(path, mode, **options)
+    weights = load_weights(path)
+    if weights.network == AFTERSTATE:
+        from rush_agents.players.afterstate.agent import from_weights
+
+        return functools.partial(from_weights, weights)
+    return functools.partial(run_agent, weights)
 
 
 def _is_loaded(thing: Any) -> bool:

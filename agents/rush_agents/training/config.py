@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rush_agents.network.kinds import KINDS, playing_options
+from rush_agents.network.kinds import AFTERSTATE, NETWORKS, playing_options
 from rush_agents.network.weights import MAX_WIDTH
 from rush_env.io.files import PathLike, read_text
 from rush_env.rules.errors import RushError, unknown
@@ -21,6 +21,21 @@ from rush_env.rules.options import (
 )
 
 DEFAULT_MINUTES = 3.0
+# The settings whose default depends on the network.
+_DEFAULTS = {
+    "width": 128,
+    "games": 1024,
+    "rollout": 16,
+    "learning_rate": 0.003,
+    "gae_lambda": 0.7,
+    "entropy": 0.01,
+    "clear_bonus": 0.0,
+}
+_OWN_DEFAULTS = {
+    "explorer": {"games": 512, "rollout": 8, "entropy": 0.03, "clear_bonus": 600.0},
+    AFTERSTATE: {"width": 64, "games": 200, "learning_rate": 0.03, "gae_lambda": 0.5},
+}
+_ONLY_FOR_PPO = ("rollout", "epochs", "gamma", "entropy", "clear_bonus", "no_undo_share", "device")
 
 
 def _number(default: float | None, least: float, most: float) -> Any:
@@ -39,6 +54,9 @@ class TrainConfig:
     - PPO: `games` at once, `rollout` steps of each between updates, `epochs`, `learning_rate`,
       `gamma`, `gae_lambda`, the `entropy` weight, and a `clear_bonus` in points.
     - Validation: how many `validations`, each on so many `validation_deals`.
+
+    The defaults of some depend on the network. `afterstate` learns by temporal differences: its
+    `gae_lambda` is TD's lambda, and a step is an afterstate.
     """
 
     out: PathLike
@@ -52,24 +70,33 @@ class TrainConfig:
     device: str = "cpu"
     threads: int = _number(1, 1, 1024)
 
-    network: str = field(default="move-scorer", metadata={"choices": KINDS})
-    width: int = _number(128, 2, MAX_WIDTH)
-    games: int = _number(1024, 2, 2**16)
-    rollout: int = _number(16, 1, 4096)
+    network: str = field(default="explorer", metadata={"choices": NETWORKS})
+    width: int = _number(None, 2, MAX_WIDTH)
+    games: int = _number(None, 2, 2**16)
+    rollout: int = _number(None, 1, 4096)
     epochs: int = _number(1, 1, 1000)
-    learning_rate: float = _number(0.003, 0.0, 1.0)
+    learning_rate: float = _number(None, 0.0, 1.0)
     gamma: float = _number(1.0, 0.0, 1.0)
-    gae_lambda: float = _number(0.7, 0.0, 1.0)
-    entropy: float = _number(0.01, 0.0, 100.0)
-    clear_bonus: float = _number(0.0, 0.0, 1e6)
+    gae_lambda: float = _number(None, 0.0, 1.0)
+    entropy: float = _number(None, 0.0, 100.0)
+    clear_bonus: float = _number(None, 0.0, 1e6)
     no_undo_share: float = _number(0.0, 0.0, 0.9)
 
     validation_deals: int = _number(1000, 1, 10_000)
     validations: int = _number(10, 1, 200)
 
     def __post_init__(self) -> None:
-        vars(self).update(combined(vars(self)))
+        settings = combined(vars(self))
+        defaults = _DEFAULTS | _OWN_DEFAULTS.get(settings["network"], {})
+        for name, value in settings.items():
+            object.__setattr__(self, name, defaults.get(name) if value is None else value)  # frozen
         self.rules()
+        if self.network == AFTERSTATE:
+            for name in _ONLY_FOR_PPO:
+                if getattr(self, name) != defaults.get(name, getattr(TrainConfig, name)):
+                    raise RushError(f"{name} is a setting of PPO, which does not train afterstate")
+            if self.width % 4:
+                raise RushError(f"the width of afterstate must be a multiple of 4, not {self.width}")
 
     @staticmethod
     def from_toml(path: PathLike, **overrides: Any) -> "TrainConfig":

@@ -7,30 +7,29 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from rush_agents.network import weights
 from rush_agents.network.inference import Tensors
+from rush_agents.network.kinds import AFTERSTATE
 from rush_agents.network.run_folder import (
     CHECKPOINT,
+    MODEL,
     SETTINGS,
     run_files,
     training_settings,
     write_settings,
 )
 from rush_agents.training.config import TrainConfig, merged
+from rush_agents.training.learner import Learner
 from rush_agents.training.log import COLUMNS, Progress
 from rush_env.io.files import PathLike, checked_format
-from rush_env.rules.errors import RushError, needs_extra
-
-with needs_extra("train", "training"):
-    import filelock
-    import torch
-
-    from rush_agents.network.policy import set_weights, tensors_of
+from rush_env.rules.errors import RushError
 
 FORMAT, VERSION = "solitaire-rush-checkpoint", 1
 _MAY_CHANGE = ("out", "device", "threads")
-_LIBRARIES = ("solitaire-rush", "torch", "stable-baselines3", "sb3-contrib", "numpy")
-_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+_LIBRARIES = ("solitaire-rush", "numpy", "numba")
+_PPO_LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib")
 
 
 def stored_settings(folder: PathLike) -> dict[str, Any]:
@@ -63,6 +62,8 @@ def check_may_write(config: TrainConfig, resume: bool, overwrite: bool) -> None:
         raise RushError("resume and overwrite rule each other out")
     if folder.exists() and not folder.is_dir():
         raise RushError(f"{folder} is a file, not a folder")
+    if (folder / MODEL).exists():
+        raise RushError(f"{folder} holds a saved model: give another --out")
     if overwrite or not (files := run_files(folder)):
         return
     if not resume:
@@ -110,22 +111,21 @@ def start_afresh(config: TrainConfig) -> None:
     """Remove an earlier run's files, and no others, and record the settings."""
     for path in run_files(config.out):
         path.unlink()
-    write_settings(config.out, settings_to_store(config), {n: version(n) for n in _LIBRARIES})
+    names = _LIBRARIES if config.network == AFTERSTATE else _LIBRARIES + _PPO_LIBRARIES
+    write_settings(config.out, settings_to_store(config), {name: version(name) for name in names})
 
 
-def save_checkpoint(folder: PathLike, policy: Any, progress: Progress, best: Tensors) -> None:
+def save_checkpoint(folder: PathLike, learner: Learner, progress: Progress, best: Tensors) -> None:
     """Weights, optimiser state and progress in one file, which is replaced whole or not at all."""
-    tensors = {f"policy/{name}": array for name, array in tensors_of(policy).items()}
+    tensors = {f"policy/{name}": array for name, array in learner.tensors().items()}
     tensors |= {f"best/{name}": array for name, array in best.items()}
-    for name, parameter in policy.named_parameters():
-        for moment, value in policy.optimizer.state.get(parameter, {}).items():
-            tensors[f"adam/{name}/{moment}"] = value.cpu().numpy()
+    tensors |= {f"adam/{name}": array for name, array in learner.optimizer_state().items()}
     note = {"format": FORMAT, "version": VERSION, "progress": dataclasses.asdict(progress)}
     weights.write_tensors(Path(folder, CHECKPOINT), tensors, note)
 
 
-def load_checkpoint(folder: PathLike, policy: Any = None) -> tuple[Progress, Tensors]:
-    """The progress, and the best weights so far. It restores a `policy` and its optimiser."""
+def load_checkpoint(folder: PathLike, learner: Learner | None = None) -> tuple[Progress, Tensors]:
+    """The progress, and the best weights so far. It restores a `learner` too."""
     tensors, note = weights.read_tensors(path := Path(folder, CHECKPOINT))
     checked_format(path, note, FORMAT, VERSION)
     best, latest, moments = (
@@ -133,24 +133,14 @@ def load_checkpoint(folder: PathLike, policy: Any = None) -> tuple[Progress, Ten
         for part in ("best/", "policy/", "adam/")
     )
     try:
-        if policy is not None:
-            set_weights(policy, best)  # which checks their shapes
-            set_weights(policy, latest)
-            _set_moments(policy, moments)
+        if learner is not None:
+            learner.set_tensors(best)  # which checks their shapes
+            learner.set_tensors(latest)
+            learner.set_optimizer_state(moments)
         return _progress(**note["progress"]), best
     except (RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise RushError(f"{path}: damaged, or of another run ({cause})") from None
-
-
-def _set_moments(policy: Any, tensors: Tensors) -> None:
-    state = {}
-    for index, (name, parameter) in enumerate(policy.named_parameters() if tensors else ()):
-        state[index] = {moment: torch.tensor(tensors[f"{name}/{moment}"]) for moment in _MOMENTS}
-        # Fused Adam checks no shapes.
-        if [value.shape for value in state[index].values()] != [(), *[parameter.shape] * 2]:
-            raise ValueError(f"the optimiser's state for {name} has the wrong shape")
-    policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": state})
 
 
 def _progress(steps: Any, seconds: Any, rows: Any) -> Progress:

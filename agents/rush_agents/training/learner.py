@@ -20,6 +20,9 @@ class Learner(Protocol):
     def set_tensors(self, tensors: Tensors) -> None:
         """Take these weights, which have the names and shapes of its own."""
 
+    def start_from(self, weights: Weights) -> None:
+        """Take the stored `weights` of another run."""
+
     def optimizer_state(self) -> Tensors:
         """What a checkpoint must hold beside the weights, if anything."""
 
@@ -34,6 +37,9 @@ class Learner(Protocol):
 
     def log_row(self) -> LogRow:
         """Columns of the log, for the games that have ended since the last call."""
+
+    def weights(self, tensors: Tensors) -> Weights:
+        """Its `tensors` in the form that is stored."""
 
     def agent(self, weights: Weights) -> Agent:
         """The agent that plays the validation deals with `weights`."""

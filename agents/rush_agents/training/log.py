@@ -20,12 +20,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from rush_agents.network.run_folder import EVENTS
 from rush_agents.training.config import DEFAULT_MINUTES, TrainConfig
 from rush_env.io.files import replacing
-from rush_env.rules.errors import RushError, needs_extra
-
-with needs_extra("train", "training"):
-    from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.compat.proto.summary_pb2 import Summary
-    from tensorboard.summary.writer.record_writer import RecordWriter
+from rush_env.rules.errors import RushError
 
 LogRow: TypeAlias = dict[str, float]
 COLUMNS = (
@@ -92,8 +87,8 @@ def as_csv(rows: Iterable[Mapping[str, Any]], labels: Iterable[str] = ()) -> str
 
 _GAMES_A_POINT = 500
 _STYLES = {
-    "validation": ({"marker": "o", "markersize": 3.5}, "validation deals, likeliest moves"),
-    "train": ({"linewidth": 0.8, "alpha": 0.45}, "training games, sampled moves"),
+    "validation": ({"marker": "o", "markersize": 3.5}, "validation deals"),
+    "train": ({"linewidth": 0.8, "alpha": 0.45}, "training games"),
 }
 
 
@@ -101,6 +96,8 @@ def _pooled(rows: Sequence[LogRow], column: str) -> Iterator[tuple[float, float]
     """Means over enough training games: when games are long, few end between two rows."""
     games = total = 0.0
     for row in rows:
+        if row.get("train/games") and column not in row:  # afterstates have no score
+            continue
         games += row.get("train/games", 0)
         total += row.get("train/games", 0) * row.get(column, 0)
         if games >= _GAMES_A_POINT:
@@ -150,6 +147,8 @@ class TensorBoardLog:
     """
 
     def __init__(self, folder: Path, rows: list[LogRow]) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event
+
         self._path = folder / EVENTS.replace("*", f"{int(time.time())}.{secrets.token_hex(4)}")
         self._began = time.time() - (rows[-1]["seconds"] if rows else 0)
         with derived(self._path.parent):
@@ -161,10 +160,15 @@ class TensorBoardLog:
             self.add(row)
 
     def add(self, row: LogRow) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.compat.proto.summary_pb2 import Summary
+
         values = [Summary.Value(tag=tag, simple_value=row[tag]) for tag in row if "/" in tag]
         when = self._began + row["seconds"]
         self._append(Event(wall_time=when, step=int(row["steps"]), summary=Summary(value=values)))
 
-    def _append(self, event: Event) -> None:
+    def _append(self, event: Any) -> None:
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
         with derived(self._path.parent), self._path.open("ab") as file:
             RecordWriter(file).write(event.SerializeToString())

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
@@ -9,14 +10,16 @@ import numpy as np
 import psutil
 from gymnasium.spaces import Box
 
-from rush_agents.network.inference import VALUE_UNIT, owners_of
+from rush_agents.network.agent import NetworkAgent
+from rush_agents.network.inference import VALUE_UNIT, Tensors, owners_of
 from rush_agents.network.kinds import KINDS
+from rush_agents.network.weights import Weights
 from rush_agents.training.config import TrainConfig
-from rush_env import Deal, deal_numbers, read_deals
+from rush_agents.training.log import COLUMNS, LogRow
+from rush_agents.training.pool import training_deals
 from rush_env.assist.layout import Choices
-from rush_env.game.deal import SPLITS
 from rush_env.rules.errors import RushError, needs_extra
-from rush_env.rules.options import MAX_SLOTS, Options
+from rush_env.rules.options import MAX_SLOTS
 
 with needs_extra("train", "training"):
     import torch
@@ -28,36 +31,11 @@ with needs_extra("train", "training"):
     from stable_baselines3.common.utils import get_device
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
-    from rush_agents.network.policy import ScorerPolicy, policy_class
+    from rush_agents.network.policy import ScorerPolicy, policy_class, set_weights, tensors_of
     from rush_env import RushVecEnv
 
 _UNLIKELY = 0.003
 _STEP_BYTES = 2000  # about what is kept of each step, with any network
-
-
-def split_numbers(rules: Options, name: str) -> Sequence[int] | np.ndarray:
-    return deal_numbers(rules.mode, name) if rules.winnable_only else SPLITS[name]
-
-
-def _pool(config: TrainConfig) -> Any:
-    """The deals to train on, none of them held out."""
-    rules, wanted = config.rules(), config.deals
-    if wanted is None:
-        return "train"
-    if isinstance(wanted, int):
-        if wanted > len(numbers := split_numbers(rules, "train")):
-            raise RushError(f"deals={wanted:,}, but there are {len(numbers):,} training deals")
-        return numbers[:wanted]
-    deals = read_deals(wanted, rules.mode)
-    for name in ("test", "validation"):
-        held_out = {Deal.from_number(number, rules.mode): number for number in SPLITS[name]}
-        for place, deal in enumerate(deals, 1):
-            if deal in held_out:
-                raise RushError(
-                    f"{wanted}: its deal {place} is number {held_out[deal]}, of the {name} split, "
-                    "which is held out from training"
-                )
-    return deals
 
 
 class TrainingEnv(VecEnvWrapper):
@@ -66,7 +44,8 @@ class TrainingEnv(VecEnvWrapper):
     def __init__(self, config: TrainConfig) -> None:
         rules = KINDS[config.network].training_options(config.rules())
         keywords: dict[str, Any] = rules.as_dict() | {"mode": rules.mode, "flat_info": False}
-        keywords |= {"deals": _pool(config), "deal_order": "random", "reward_scale": 1 / VALUE_UNIT}
+        deals = "train" if config.deals is None else training_deals(config)
+        keywords |= {"deals": deals, "deal_order": "random", "reward_scale": 1 / VALUE_UNIT}
         without_undo = int(config.games * config.no_undo_share)
         self._parts = [RushVecEnv(config.games - without_undo, **keywords)]
         if without_undo:
@@ -222,3 +201,82 @@ def update(model: MaskablePPO) -> None:
     callback = ConvertCallback(None)
     model.learn(1, callback, reset_num_timesteps=False, use_masking=not reads_slots)
     callback.locals.clear()  # they hold the callback itself, so a step's arrays would linger
+
+
+class PpoLearner:
+    """MaskablePPO as a `Learner`."""
+
+    _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+    def __init__(self, config: TrainConfig) -> None:
+        self._config, self._remaining = config, 1.0
+        self.model: Any = new_model(config, lambda: self._remaining)
+
+    def tensors(self) -> Tensors:
+        return tensors_of(self.model.policy)
+
+    def set_tensors(self, tensors: Tensors) -> None:
+        set_weights(self.model.policy, tensors)
+
+    def start_from(self, weights: Weights) -> None:
+        """An explorer may start from a move scorer: its further inputs begin with no weight."""
+        fresh, first = self.tensors(), {}
+        for name, array in weights.tensors.items():
+            missing = np.subtract(fresh[name].shape, array.shape)
+            if missing.any() and weights.network == self._config.network:
+                raise RushError(
+                    f"{self._config.init} was trained on other spaces: "
+                    "give the same options as it had"
+                )
+            first[name] = np.pad(array, [(0, more) for more in missing])
+        self.set_tensors(first)
+
+    def optimizer_state(self) -> Tensors:
+        policy = self.model.policy
+        return {
+            f"{name}/{moment}": value.cpu().numpy()
+            for name, parameter in policy.named_parameters()
+            for moment, value in policy.optimizer.state.get(parameter, {}).items()
+        }
+
+    def set_optimizer_state(self, state: Tensors) -> None:
+        policy, moments = self.model.policy, {}
+        for index, (name, parameter) in enumerate(policy.named_parameters() if state else ()):
+            moments[index] = {one: torch.tensor(state[f"{name}/{one}"]) for one in self._MOMENTS}
+            shapes = [value.shape for value in moments[index].values()]
+            if shapes != [(), parameter.shape, parameter.shape]:  # fused Adam checks none
+                raise ValueError(f"the optimiser's state for {name} has the wrong shape")
+        policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
+
+    def start(self, seed: int) -> None:
+        self.model.set_random_seed(seed)
+
+    def update(self, remaining: float) -> int:
+        self._remaining, self.model.ent_coef = remaining, self._config.entropy * remaining
+        update(self.model)
+        if not all(parameter.isfinite().all() for parameter in self.model.policy.parameters()):
+            raise RushError("training diverged: start again with a lower learning_rate")
+        return self._config.games * self._config.rollout
+
+    def log_row(self) -> LogRow:
+        totals = self.model.env.totals
+        row = {"train/games": totals["games"]}
+        if totals["games"]:
+            row["train/clear_rate"] = totals["clears"] / totals["games"]
+            row["train/mean_score"] = totals["score"] / totals["games"]
+        totals.clear()
+        for name, value in self.model.logger.name_to_value.items():
+            if (column := name.replace("train/", "ppo/")) in COLUMNS and math.isfinite(value):
+                row[column] = float(value)
+        return row
+
+    def weights(self, tensors: Tensors) -> Weights:
+        config = self._config
+        return Weights(
+            config.network, config.width, config.rules(), tensors, config.clear_bonus, config.gamma
+        )
+
+    def agent(self, weights: Weights) -> NetworkAgent:
+        kind = KINDS[weights.network]
+        rules = kind.training_options(weights.options)
+        return NetworkAgent(kind.network(weights.tensors, rules), rules.mode, rules.as_dict(), rules)

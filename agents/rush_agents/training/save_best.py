@@ -9,14 +9,13 @@ from rush_agents.core.playing import keeping_global_generators, play_games
 from rush_agents.network.run_folder import MODEL, refuse_to_replace
 from rush_agents.network.saving import save
 from rush_agents.players.loading import load
+from rush_agents.training.pool import split_numbers
 from rush_env.io.files import PathLike, check_writable
 from rush_env.rules.errors import RushError, needs_extra
 from rush_env.rules.options import whole_number
 
 with needs_extra("train", "SaveBest"):
     from stable_baselines3.common.callbacks import BaseCallback
-
-    from rush_agents.training.ppo import split_numbers
 
 
 class SaveBest(BaseCallback):

@@ -14,7 +14,7 @@ def setting(text: str, default: str | None = None, **more: Any) -> Any:
     return typer.Option(help=f"{text}  [default: {default}]" if default else text, **more)
 
 
-NETWORK_HELP = "move-scorer, explorer, cards or mlp."
+NETWORK_HELP = "explorer, afterstate, move-scorer, cards or mlp."
 _SET_HELP = "Any other setting, such as learning_rate=0.001 or threads=2. Repeat it for more."
 _POOL_HELP = "Train on the first N training deals, or on a file's."
 Config = Annotated[Path | None, setting("A TOML file of settings; flags win.", metavar="FILE")]
@@ -22,7 +22,7 @@ Steps = Annotated[int | None, setting("Train for this many steps, which is repea
 Minutes = Annotated[float | None, setting("Or train for this long.", "3")]
 Init = Annotated[str | None, setting("Start from a run or a shipped network.", metavar="RUN")]
 Pool = Annotated[str | None, setting(_POOL_HELP, "all", metavar="N|FILE")]
-Width = Annotated[int | None, setting("Units in a hidden layer.", "128")]
+Width = Annotated[int | None, setting("Units in a hidden layer.", "128, or 64 for afterstate")]
 Device = Annotated[str | None, setting("cpu, cuda, cuda:1, mps or auto.", "cpu")]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help=_SET_HELP)]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint, if any.")]
@@ -52,7 +52,7 @@ def train(
     steps: Steps = None,
     minutes: Minutes = None,
     seed: Annotated[int | None, setting("Seeds the weights, deals and moves.", "0")] = None,
-    network: Annotated[str | None, setting(NETWORK_HELP, "move-scorer")] = None,
+    network: Annotated[str | None, setting(NETWORK_HELP, "explorer")] = None,
     width: Width = None,
     init: Init = None,
     deals: Pool = None,
@@ -64,7 +64,7 @@ def train(
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train an agent with MaskablePPO."""
+    """Train an agent."""
     from rush_agents.network.run_folder import CHECKPOINT
     from rush_agents.training.config import merged, out_of
     from rush_agents.training.folder import load_checkpoint, stored_settings
@@ -89,4 +89,4 @@ def train(
     print(f"Trained {done.steps:,} steps in {done.seconds:,.0f} s.")
     if best := done.best():
         print(f"Best on validation deals: {validation_summary(best)}, at step {best['steps']:,}.")
-    print(f"To score it: rush eval tips {folder} --mode {chosen.mode}")
+    print(f"To score it: rush eval tips {folder}")

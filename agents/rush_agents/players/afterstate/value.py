@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rush_agents.network.inference import Tensors
+from rush_agents.network.weights import shapes_of
 from rush_agents.players.afterstate.features import ROWS, Scratch, new_scratch, write_rows
 from rush_agents.players.afterstate.positions import Afterstate, is_won
 from rush_env.engine.jit import kernel
+from rush_env.rules.errors import RushError
 from rush_env.solver.position import Layout
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -43,13 +45,33 @@ def shapes_for(width: int) -> dict[str, tuple[int, ...]]:
 
 
 def first_tensors(width: int, rng: np.random.Generator) -> Tensors:
-    spreads = {"table": 0.04, "second": 0.2, "output": 0.2}
-    tensors = {
-        name: rng.uniform(-spreads[name], spreads[name], shape).astype(np.float32)
-        for name, shape in shapes_for(width).items()
-    }
-    tensors["table"][0], tensors["table"][1] = 0, 0.1  # the row of zeros, and the bias
+    """Rows start at zero, so one that training never meets says nothing, and need not be stored."""
+    tensors = {name: np.zeros(shape, np.float32) for name, shape in shapes_for(width).items()}
+    tensors["table"][1] = rng.uniform(0, 0.4, width)  # the bias
+    for name in ("second", "output"):
+        tensors[name][...] = rng.uniform(-0.25, 0.25, tensors[name].shape)
     return tensors
+
+
+def packed(tensors: Tensors) -> Tensors:
+    """The form for a file: each row that is not all zeros as a scale, and a byte for each unit."""
+    is_used = tensors["table"].any(axis=1)
+    rows = tensors["table"][is_used]
+    scales = np.abs(rows).max(axis=1) / np.float32(127)
+    codes = np.round(rows / np.maximum(scales, 1e-30)[:, None]).astype(np.int8)
+    later_layers = {name: tensors[name] for name in ("second", "output")}
+    return {"is_used": is_used.astype(np.int8), "scales": scales, "codes": codes, **later_layers}
+
+
+def unpacked(stored: Tensors, width: int) -> Tensors:
+    used = int(np.count_nonzero(stored.get("is_used", ())))
+    expected = shapes_for(width) | {"is_used": (ROWS,), "scales": (used,), "codes": (used, width)}
+    del expected["table"]
+    if shapes_of(stored) != expected or width % 4:
+        raise RushError(f"these are not the weights of an afterstate network of width {width}")
+    table = np.zeros((ROWS, width), np.float32)
+    table[stored["is_used"] != 0] = stored["codes"] * stored["scales"][:, None]
+    return {"table": table, **{name: stored[name].astype(np.float32) for name in ("second", "output")}}
 
 
 def network_of(tensors: Tensors) -> ValueNetwork:

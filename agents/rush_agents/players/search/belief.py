@@ -25,7 +25,7 @@ from rush_agents.players.search.determinization import (
 )
 from rush_agents.players.search.heuristic import Heuristic, tuning_for
 from rush_agents.players.search.nodes import DRAW_ON, Node, Nodes
-from rush_env.engine.state import Integers, Observation, new_tables
+from rush_env.engine.state import Integers, Observation, Tables, new_tables
 from rush_env.rules.moves import DRAW, UNDO
 from rush_env.rules.options import Options
 from rush_env.solver.line import MoveList, new_move_list
@@ -121,7 +121,6 @@ class BeliefState:
         self.rules["time_limit"], self.rules["ms_left"] = self._ms_left, self._budget()
         determinization.read_past(self._beam, self._game)
         self._penalties = int(self.roots["penalties"][0])
-        self.talon_is_seen = not int(self.roots["talon"][0]) & self.hidden
 
     def guess_again(self) -> None:
         self._guess(NOW)
@@ -132,6 +131,15 @@ class BeliefState:
         steps = (self.options.step_limit or 10**9) - self._played - 1
         by_steps = max(steps, 0) * int(min(self.rules["move_ms"], self.rules["tap_ms"]))
         return min(max(self._ms_left - 1, 0), by_steps) if self.options.time_limit else by_steps
+
+    @property
+    def table(self) -> Tables:
+        """The present, with a guess at the unseen cards, as an array of one table."""
+        return self._tables[NOW : NOW + 1]
+
+    @property
+    def talon_is_seen(self) -> bool:
+        return not self.hidden or determinization.has_seen_talon(self.table)
 
     @property
     def roots(self) -> Nodes:

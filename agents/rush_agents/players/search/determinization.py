@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from rush_agents.players.search.beam import Beam, Objective, read_line
 from rush_agents.players.search.nodes import DRAW_ON, read_node
+from rush_env.engine.bitsets import has
 from rush_env.engine.deal import determinize
 from rush_env.engine.jit import kernel
-from rush_env.engine.state import History, Integers, Observation, Tables
+from rush_env.engine.state import TALON, History, Integers, Observation, Tables
 from rush_env.engine.step import apply, foundation_cards, revert
 from rush_env.rules.moves import DRAW, UNDO
 from rush_env.solver.line import MoveList, append, play_moves
@@ -57,6 +58,16 @@ def guess(
     unseen = from_engine(~table.seen) & (1 << 4 * table.ranks) - 1
     last_step = table.last_step if table.undo_depth else -1
     return _fingerprint(tables, row), table.ms_left, last_step, unseen
+
+
+@kernel
+def has_seen_talon(tables: Tables) -> bool:
+    """Whether every card of the stock and the waste has been seen, on the first of `tables`."""
+    table = tables[0]
+    for card in table.piles[TALON, : table.sizes[TALON]]:
+        if not has(table.seen, card):
+            return False
+    return True
 
 
 @kernel
