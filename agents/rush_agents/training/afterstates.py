@@ -48,7 +48,7 @@ class AfterstateLearner:
         """Plain gradient descent has none."""
 
     def start(self, seed: int) -> None:
-        self._rng, self._memory = np.random.default_rng(seed), new_memory(seed)
+        self._rng, self._memory = np.random.default_rng(seed), new_memory()
         play_and_learn(self._memory, self._network, self._tables[:0], self._lesson(1))  # compile
 
     def update(self, remaining: float) -> int:
@@ -70,8 +70,6 @@ class AfterstateLearner:
             rate=self._config.learning_rate * remaining**2,
             trace=self._config.gae_lambda,
             width=0 if is_greedy else _BEAM_WIDTH,
-            leaves=1,
-            margin=0.03,
         )
 
     def log_row(self) -> LogRow:

@@ -13,17 +13,14 @@ from rush_agents.players.afterstate.search import (
     new_beam,
     new_transpositions,
     search,
-    value_after_turning,
 )
 from rush_agents.players.afterstate.value import ValueNetwork, learn, value_of
-from rush_env.engine.bitsets import without_lowest
-from rush_env.engine.deal import splitmix
-from rush_env.engine.instructions import count, lowest
+from rush_env.engine.instructions import lowest
 from rush_env.engine.jit import kernel
 from rush_env.engine.state import Integers, Tables
 from rush_env.solver.position import LAYOUT, Layout, bit_of, position_of
 
-MOST_WIDTH, _MOST_LEAVES = 64, 8
+_MOST_WIDTH = 8
 _MARGIN = 0.03
 _LONGEST_GAME = 64  # in final moves: one for each card at most
 
@@ -32,36 +29,34 @@ class Lesson(NamedTuple):
     rate: float
     trace: float  # TD's lambda
     width: int  # of the beam; with 0 it takes the best next move
-    leaves: int
-    margin: float
 
 
 class Memory(NamedTuple):
     layouts: Afterstates
     under: Integers  # for each card dealt to a column, the one that it turns up, as a set
-    path: Afterstates  # the afterstates of the game so far, and last a spare row
+    path: Afterstates  # the afterstates of the game so far
     beam: Beam
     side_beam: Beam
     transpositions: Transpositions
-    random: np.ndarray
 
 
-def new_memory(seed: int) -> Memory:
+def new_memory() -> Memory:
     return Memory(
         np.zeros(1, LAYOUT),
         np.zeros(52, np.int64),
-        np.zeros(_LONGEST_GAME + 1, AFTERSTATE),
-        new_beam(MOST_WIDTH, _MOST_LEAVES),
-        new_beam(MOST_WIDTH),
+        np.zeros(_LONGEST_GAME, AFTERSTATE),
+        new_beam(_MOST_WIDTH),
+        new_beam(_MOST_WIDTH),
         new_transpositions(13),
-        np.array([seed], np.uint64),
     )
 
 
 @kernel
-def _below(memory: Memory, stop: int) -> int:
-    memory.random[0], output = splitmix(memory.random[0])
-    return int(output >> np.uint64(1)) % stop
+def _best_leaf(beam: Beam, memory: Memory, network: ValueNetwork, lesson: Lesson) -> int:
+    """The best leaf of a search from the root, as a row of `beam.states`; -1 if there is none."""
+    free, breadth = Prices(0.0, 0.0, 0.0, 0), Breadth(lesson.width, 1, _MARGIN)
+    found = search(beam, network, memory.transpositions, memory.layouts[0], free, breadth)
+    return beam.leaves[0] if found else -1
 
 
 @kernel
@@ -77,44 +72,33 @@ def _best_child(beam: Beam, network: ValueNetwork, layout: Layout) -> int:
 
 
 @kernel
-def _learn_from_side_lines(
-    memory: Memory, network: ValueNetwork, lesson: Lesson, leaf_count: int
-) -> None:
-    """A search relies on the values of what it rejects, so some of those are trained too."""
-    layout, beam, side, table = memory.layouts[0], memory.beam, memory.side_beam, memory.transpositions
-    free, spare = Prices(0.0, 0.0, 0.0, 0), memory.path[_LONGEST_GAME]
-    best = _best_child(beam, network, layout)
-    if not (beam.children[best].turning or is_won(layout, beam.children[best])):
-        side.states[0] = beam.children[best]
-        found = search(side, network, table, layout, free, Breadth(lesson.width, 1, _MARGIN))
-        target = side.states[side.leaves[0]].value if found else 0.0
-        learn(network, layout, side.states[0], target, lesson.rate)
-    if leaf_count > 1:
-        leaf = beam.states[beam.leaves[1 + _below(memory, leaf_count - 1)]]
-        hidden = positions.hidden_cards(layout, leaf)
-        for _ in range(_below(memory, count(hidden))):
-            hidden = without_lowest(hidden)
-        breadth = Breadth(lesson.width, 1, _MARGIN)
-        target = value_after_turning(leaf, lowest(hidden), side, network, table, layout, breadth)
-        learn(network, layout, leaf, target, lesson.rate)
+def _learn_best_child(memory: Memory, network: ValueNetwork, lesson: Lesson) -> None:
+    """A beam's games pass through its leaves alone, but it prunes by the values on the way."""
+    layout, side_beam = memory.layouts[0], memory.side_beam
+    best = _best_child(memory.beam, network, layout)
+    child = memory.beam.children[max(best, 0)]
+    if best < 0 or child.turning or is_won(layout, child):
+        return
+    side_beam.states[0] = child
+    leaf = _best_leaf(side_beam, memory, network, lesson)
+    target = side_beam.states[leaf].value if leaf >= 0 else 0.0
+    learn(network, layout, side_beam.states[0], target, lesson.rate)
 
 
 @kernel
 def _next_afterstate(memory: Memory, network: ValueNetwork, lesson: Lesson, step: int) -> bool:
     """Write to `path[step]` where the agent goes from the beam's root. False if it is stuck."""
-    layout, beam = memory.layouts[0], memory.beam
+    beam = memory.beam
     if not lesson.width:
-        best = _best_child(beam, network, layout)
+        best = _best_child(beam, network, memory.layouts[0])
         if best >= 0:
             memory.path[step] = beam.children[best]
         return best >= 0
-    free, breadth = Prices(0.0, 0.0, 0.0, 0), Breadth(lesson.width, lesson.leaves, lesson.margin)
-    leaf_count = search(beam, network, memory.transpositions, layout, free, breadth)
-    if leaf_count:
-        memory.path[step] = beam.states[beam.leaves[0]]
-    if _best_child(beam, network, layout) >= 0:
-        _learn_from_side_lines(memory, network, lesson, leaf_count)
-    return leaf_count > 0
+    leaf = _best_leaf(beam, memory, network, lesson)
+    if leaf >= 0:
+        memory.path[step] = beam.states[leaf]
+    _learn_best_child(memory, network, lesson)
+    return leaf >= 0
 
 
 @kernel
