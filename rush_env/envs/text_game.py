@@ -139,6 +139,11 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
         info = self._info | {"illegal": fault.startswith(ILLEGAL), "unreadable": not moves}
         return self._text(said), self._reward, *self._ends, info
 
+    def reply_for(self, action: int) -> str | None:
+        """The reply that plays `action` of the wrapped environment, or None if it is not legal."""
+        texts = {legal: text for text, legal in self._legal().items()}
+        return f"Moves: {texts[action]}" if action in texts else None
+
     def _play(self, moves: list[Named]) -> tuple[str, str]:
         """Play them until one is not legal. Returns the reply's fault, and what to tell of it."""
         for played, move in enumerate(moves):

@@ -13,12 +13,12 @@ import numpy as np
 import rush_env
 from rush_agents.evaluation.deals import Deals
 from rush_agents.evaluation.evaluate import evaluate
+from rush_agents.evaluation.exported_games import games_to_export, start_of
 from rush_agents.evaluation.result import Result
-from rush_env.game.deal import Deal
 from rush_env.game.game import Game
 from rush_env.io.files import building_folder
 from rush_env.rules.errors import RushError, needs_extra
-from rush_env.rules.modes import env_id, get_mode
+from rush_env.rules.modes import env_id
 from rush_env.rules.options import Options
 
 if TYPE_CHECKING:
@@ -49,17 +49,7 @@ def export_minari(
     `agent` may be a folder of replays, such as a person's games. Each is stored with its own times.
     """
     folder = _new_folder(dataset_id)
-    if mode is not None:
-        get_mode(mode)
-    results = list(evaluate([agent], mode, deals, split=split, **settings))
-    if len(results) > 1:
-        raise RushError(f"a dataset holds one agent's games, and this names {len(results)} agents")
-    result = results[0]
-    played = result.choices or result.actions or []
-    games = [index for index, moves in enumerate(played) if moves and index not in result.errors]
-    if not games:
-        why = f"failed in every game: {result.errors[0]}" if 0 in result.errors else "made no move"
-        raise RushError(f"{result.agent} {why}")
+    result, games = games_to_export(agent, mode, deals, split=split, **settings)
     with building_folder(folder) as draft:
         _store(draft / "data", dataset_id, result, games, plain_steps)
     from minari import load_dataset, namespace
@@ -108,7 +98,7 @@ def _store(path: Path, dataset_id: str, result: Result, games: list[int], plain:
             actions = played[index] if played else result.game(index).moves
             group = file.create_group(f"episode_{number}")
             group.attrs.update(id=number, total_steps=len(actions))
-            start = _start_of(result.deals[index], env.get_wrapper_attr("options"))
+            start = start_of(result.deals[index], env.get_wrapper_attr("options"))
             first = env.unwrapped.reset(options=start)
             game = env.get_wrapper_attr("game")
             if result.timings:  # an environment has no real clock, but the game in it has
@@ -178,13 +168,6 @@ def _description(result: Result, view: str) -> str:
         f"Observations and actions are those of {view}. "
         "The legal actions are in infos['action_mask']."
     )
-
-
-def _start_of(deal: int | Deal, options: Options) -> dict[str, Any]:
-    """The options of `reset`. An HDF5 attribute holds text, but no columns of cards."""
-    if isinstance(deal, Deal):
-        return {"position": Game(deal, options.mode, **options.as_dict()).to_text()}
-    return {"deal": deal}
 
 
 def _timed_steps(game: Game, moves: Sequence[int], timings: Sequence[float | None]) -> list[Any]:

@@ -110,7 +110,9 @@ def _classic_options(mode: str, options: Mapping[str, Any]) -> Options:
     classic, given = Options.of(mode, **CLASSIC), Options.of(mode, **{**CLASSIC, **options})
     for name in options:
         if name != "winnable_only" and getattr(given, name) != getattr(classic, name):
-            raise RushError(f"the {AFTERSTATE} network trains under classic rules: leave out {name}")
+            raise RushError(
+                f"the {AFTERSTATE} network trains under classic rules: leave out {name}"
+            )
     return given
 
 

@@ -124,7 +124,9 @@ def _source_of_text(name: str | os.PathLike[str]) -> Source:
     if is_shipped(name):
         return Source("shipped", text, text)
     if text.startswith(CHAT):
-        return Source("chat", text, text)
+        from rush_agents.players.chat_server import name_in_reports
+
+        return Source("chat", name_in_reports(text), text)
     if os.path.exists(text):
         return Source("folder", text, text, Path(text).resolve())
     module, _, attribute = text.rpartition(":")
@@ -152,7 +154,7 @@ def resolve(source: Source) -> Any:
     if source.kind == "shipped":
         return pkgutil.resolve_name(SHIPPED[source.text.partition("@")[0]])
     if source.kind == "chat":
-        from rush_agents.players.chat import from_server
+        from rush_agents.players.chat_server import from_server
 
         return functools.partial(from_server, source.text.removeprefix(CHAT))
     if source.kind == "folder":

@@ -96,7 +96,9 @@ class TrainConfig:
                 if getattr(self, name) != defaults.get(name, getattr(TrainConfig, name)):
                     raise RushError(f"{name} is a setting of PPO, which does not train afterstate")
             if self.width % 4:
-                raise RushError(f"the width of afterstate must be a multiple of 4, not {self.width}")
+                raise RushError(
+                    f"the width of afterstate must be a multiple of 4, not {self.width}"
+                )
 
     @staticmethod
     def from_toml(path: PathLike, **overrides: Any) -> "TrainConfig":

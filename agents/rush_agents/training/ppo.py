@@ -279,4 +279,6 @@ class PpoLearner:
     def agent(self, weights: Weights) -> NetworkAgent:
         kind = KINDS[weights.network]
         rules = kind.training_options(weights.options)
-        return NetworkAgent(kind.network(weights.tensors, rules), rules.mode, rules.as_dict(), rules)
+        return NetworkAgent(
+            kind.network(weights.tensors, rules), rules.mode, rules.as_dict(), rules
+        )

@@ -71,7 +71,12 @@ class _Memory(NamedTuple):
 @kernel
 def _best_leaf(memory: _Memory, prices: Prices, effort: Effort) -> int:
     """The row of the leaf to play to, or -1 if there is none."""
-    beam, network, table, layout = memory.beam, memory.network, memory.transpositions, memory.layouts[0]
+    beam, network, table, layout = (
+        memory.beam,
+        memory.network,
+        memory.transpositions,
+        memory.layouts[0],
+    )
     leaves = search.search(beam, network, table, layout, prices, effort.first)
     leaves = leaves or search.search(beam, network, table, layout, prices, effort.last_try)
     if leaves < 2:
@@ -140,7 +145,11 @@ class Afterstate(Hindsight):
     value_note = "It is the chance under classic rules, with no clock."
 
     def __init__(
-        self, mode: str = "draw3", effort: float = 1.0, weights: Weights | None = None, **options: Any
+        self,
+        mode: str = "draw3",
+        effort: float = 1.0,
+        weights: Weights | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(mode, effort, **options)
         self._weights = weights or shipped_weights(mode, AFTERSTATE)

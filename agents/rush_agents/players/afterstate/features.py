@@ -184,7 +184,9 @@ def _talon_rows(layout: Layout, state: Afterstate, scratch: Scratch, size: int) 
             before = _seen_from(scratch, index, lowest(position.predecessors(1 << bit)))
         rows[size] = _TALON_PLACE[index, min(later, 2), when[bit], in_reach]
         rows[size + 1] = _TALON_RUN[in_draw, is_first, when[bit], second, third]
-        rows[size + 2] = _TALON_RANK[rank_at(bit), in_draw, draw, scratch.when_in_order[bit], in_reach]
+        rows[size + 2] = _TALON_RANK[
+            rank_at(bit), in_draw, draw, scratch.when_in_order[bit], in_reach
+        ]
         rows[size + 3] = _TALON_KIN[parents, before, in_draw, is_first]
         size += 4
     return size

@@ -163,7 +163,10 @@ def find_children(
         for bit in members(downs | (rising & ~at.locked)):
             if rows < len(prepared) and not _has_home(prepared, rows, at.home ^ (1 << bit)):
                 prepared[rows] = prepared[row]
-                prepared[rows].parent, prepared[rows].move = row, bit if has(downs, bit) else bit | UP
+                prepared[rows].parent, prepared[rows].move = (
+                    row,
+                    bit if has(downs, bit) else bit | UP,
+                )
                 prepared[rows].cost += prices.move
                 set_position(prepared[rows], position.after(layout, at, prepared[rows].move))
                 rows += 1

@@ -129,7 +129,9 @@ def search(
         next_size = 0
         for parent in layer[:layer_size]:
             beam.prepared[0] = states[parent]
-            for child in beam.children[: find_children(layout, prices, beam.prepared, beam.children)]:
+            for child in beam.children[
+                : find_children(layout, prices, beam.prepared, beam.children)
+            ]:
                 key = _key(layout, child, table.salt[0])
                 known = table.known[key & (len(table.known) - 1)]
                 if known.key != key:
@@ -150,7 +152,9 @@ def search(
                     rows, size, most = next_layer, next_size, breadth.width
                 if size < most or worth(child) > worth(states[rows[size - 1]]):
                     size = _insert(states, rows, size, most, used)
-                    leaf_count, next_size = (size, next_size) if child.turning else (leaf_count, size)
+                    leaf_count, next_size = (
+                        (size, next_size) if child.turning else (leaf_count, size)
+                    )
                     used += 1
         least = worth(states[leaves[0]]) - breadth.margin if leaf_count else -np.inf
         while next_size and worth(states[next_layer[next_size - 1]]) < least:

@@ -71,14 +71,19 @@ def unpacked(stored: Tensors, width: int) -> Tensors:
         raise RushError(f"these are not the weights of an afterstate network of width {width}")
     table = np.zeros((ROWS, width), np.float32)
     table[stored["is_used"] != 0] = stored["codes"] * stored["scales"][:, None]
-    return {"table": table, **{name: stored[name].astype(np.float32) for name in ("second", "output")}}
+    return {
+        "table": table,
+        **{name: stored[name].astype(np.float32) for name in ("second", "output")},
+    }
 
 
 def network_of(tensors: Tensors) -> ValueNetwork:
     """It shares the arrays of `tensors`, so learning changes those."""
     width = tensors["table"].shape[1]
     units = [np.zeros(size, np.float32) for size in (width, SECOND_WIDTH, width)]
-    return ValueNetwork(tensors["table"], tensors["second"], tensors["output"], *units, new_scratch())
+    return ValueNetwork(
+        tensors["table"], tensors["second"], tensors["output"], *units, new_scratch()
+    )
 
 
 @kernel
@@ -143,7 +148,11 @@ def learn(
     for unit in range(width):
         gradient[unit] = 0
         if first[unit] > 0:
-            weights, derivative, change = network.second[unit], output[unit], later_step * first[unit]
+            weights, derivative, change = (
+                network.second[unit],
+                output[unit],
+                later_step * first[unit],
+            )
             for i in range(len(second)):
                 derivative += second[i] * weights[i]
                 weights[i] -= change * second[i]
