@@ -32,7 +32,7 @@ notebooks: .venv/has-dev
 	$(BIN)/pytest -m notebooks
 
 examples: .venv/examples/has-libraries
-	.venv/examples/bin/python -m pytest -m examples tests/test_examples.py tests/envs/test_libraries.py
+	.venv/examples/bin/python -m pytest -m examples tests/test_*examples.py tests/envs/test_libraries.py
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
