@@ -21,6 +21,7 @@ NAMES = (
     "training",
     "evaluation",
     "frames",
+    "play",
     "grid",
 )
 

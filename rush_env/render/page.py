@@ -27,6 +27,7 @@ _TABLE = {
     "cards": [[name, scene.card_text(name), is_red(card)] for card, name in enumerate(NAMES)],
     "readable": layout.READABLE,
     "stock": layout.STOCK,
+    "stockPlace": dict(zip("xy", layout.home(layout.STOCK), strict=True)),
     "waste": layout.WASTE,
     "top": layout.BAR_HEIGHT,
     "width": layout.WIDTH,
@@ -34,6 +35,11 @@ _TABLE = {
     "partNames": scene.PART_NAMES,
     "glide": GLIDE_SECONDS,
     "speed": DEFAULT_SPEED,
+}
+_VALUES = {
+    "points": "The value is the points still to come.",
+    "chance": "The value is the chance of a win.",
+    "reward": "The value is the reward still to come, on the scale of training and not in points.",
 }
 _NUMBERS = {name: card for card, name in enumerate(NAMES)}
 _Place = tuple[int, int, float, float, str]  # pile, depth in it, x, y, side
@@ -138,11 +144,13 @@ def game_data(replay: Replay, review: Any = None) -> dict[str, Any]:
     """One game for `assets/replay.js`. Only one position is held at a time."""
     moves, undone = replay.moves, scene.taken_back(replay.steps)
     chosen_at = {decision.step: decision for decision in replay.decisions}
+    captions = _own_captions(replay)
     places: dict[_Place, int] = {}
     rows: list[list[Any]] = []
     decisions, changes, before = [], [], dict[int, int]()
     for step, game in enumerate(replay.positions()):
         text, left = scene.last_step(game)[0], game.seconds_left
+        text = captions.get(step, text)
         undoes = undone[step] if text == "Undo" else 0
         if undoes:
             text += " " + rows[undoes][0].replace("Draw", "draw").replace("Reset", "reset")
@@ -160,18 +168,29 @@ def game_data(replay: Replay, review: Any = None) -> dict[str, Any]:
         "note": replay.note,
         "rules": scene.changed_rules(replay.options),
         "fromDeal": bool(replay.deal),
-        "canUndo": replay.options.undo_limit != 0,
-        "outcome": scene.OUTCOME_NAMES.get(replay.outcome or "", "Unfinished"),
+        "outcome": scene.outcome_text(replay),
         "home": sum(game.foundations),
         "counts": {"undo": game.undos, "reset": game.resets, "misclick": game.misclicks},
         "pace": [step_seconds(step) for step in replay.steps],
         "steps": rows,
         "decisions": decisions,
-        "valueNote": replay.value_note,
+        "valueUnit": replay.value_unit,
+        "valueNote": f"{_VALUES[replay.value_unit]} {replay.value_note}".strip(),
         "replies": replay.replies,
         "places": list(places),
         "changes": changes,  # at each step: card, place, card, place and so on
     }
+
+
+def _own_captions(replay: Replay) -> dict[int, str]:
+    """For the steps that a player did not choose: the cost of a bad reply, and a forced End."""
+    last = len(replay.steps)
+    captions = {last: f"Stopped: {replay.stopped}"} if replay.stopped else {}
+    ends = [*(reply.step for reply in replay.replies[1:]), last - bool(replay.stopped)]
+    for reply, end in zip(replay.replies, ends, strict=False):
+        if reply.fault and end and replay.steps[end - 1].misclick:
+            captions[end] = reply.fault[0].upper() + reply.fault[1:]
+    return captions
 
 
 def _decision(decision: Decision, game: Game, moves: list[Move]) -> dict[str, Any]:

@@ -81,6 +81,10 @@ def deal_title(replay: Replay) -> str:
     return title if replay.deal.number is None else f"{title} · deal {replay.deal.number}"
 
 
+def outcome_text(replay: Replay) -> str:
+    return "Stopped" if replay.stopped else OUTCOME_NAMES.get(replay.outcome or "", "Unfinished")
+
+
 def one_line(text: str) -> str:
     """Somebody's text without the control characters that a terminal would obey."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())

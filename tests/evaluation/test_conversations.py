@@ -11,7 +11,7 @@ def lines_of(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-@pytest.mark.parametrize(("agent", "plain"), [("tips", False), ("tips", True), ("greedy", True)])
+@pytest.mark.parametrize(("agent", "plain"), [("tips", False), ("tips", True), ("first", True)])
 def test_a_model_that_learned_every_line_plays_the_agents_game(agent, plain, tmp_path):
     count = export_conversations(agent, tmp_path / "a.jsonl", deals=[3], plain_steps=plain)
     lines = lines_of(tmp_path / "a.jsonl")

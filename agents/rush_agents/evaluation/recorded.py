@@ -106,17 +106,18 @@ def _format_of(file: Path) -> Any:
     return data.get("format") if isinstance(data, dict) else None
 
 
-def _rules_of(replay: Replay) -> str:
-    rules = [written(name, value) for name, value in changed_rules(replay.options).items()]
-    return f"{replay.mode} with {' '.join(rules) or 'the default rules'}"
+def rules_of(options: Options) -> str:
+    rules = [written(name, value) for name, value in changed_rules(options).items()]
+    return f"{options.mode} with {' '.join(rules) or 'the default rules'}"
 
 
 def _common_options(replays: dict[Path, Replay]) -> Options:
     (first_file, first), *others = replays.items()
     for file, replay in others:
-        if _rules_of(replay) != _rules_of(first):
+        if rules_of(replay.options) != rules_of(first.options):
             raise RushError(
-                f"{first_file} is {_rules_of(first)}, and {file} is {_rules_of(replay)}: "
+                f"{first_file} is {rules_of(first.options)}, "
+                f"and {file} is {rules_of(replay.options)}: "
                 "keep the games of each set of rules in a folder of their own"
             )
     winnable_only = all(replay.options.winnable_only for replay in replays.values())

@@ -129,7 +129,7 @@ _StoredGames: Any = msgspec.defstruct(
         *((name, GenericAlias(list, _CELL_TYPES[ROW[name].kind])) for name in _COLUMNS),
         ("actions", list[bytes] | None, None),
         ("choices", list[bytes] | None, None),
-        ("replies", list[tuple[tuple[int, str], ...]] | None, None),
+        ("replies", list[tuple[_Reply, ...]] | None, None),
         ("timings", list[tuple[_Number | None, ...]] | None, None),
         ("stopped", list[str] | None, None),
     ],

@@ -6,10 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from rush_agents.analysis.advice import choice_text, way_text
-from rush_agents.analysis.reviews import Judgement, Review, review
+from rush_agents.analysis.reviews import Review
+from rush_agents.analysis.verdicts import quick_review, review_data
 from rush_agents.core.description import RULE_OPTIONS, Description
 from rush_agents.core.playing import play_out
 from rush_agents.core.shipped import is_shipped
@@ -23,16 +21,13 @@ from rush_env.io.files import PathLike, write_text
 from rush_env.render.motion import DEFAULT_SPEED
 from rush_env.render.page import framed, parting, replay_data, replay_page
 from rush_env.render.pixels import png
-from rush_env.render.scene import current_scene, draws_text, move_text, title_of
+from rush_env.render.scene import current_scene, title_of
 from rush_env.render.video import write_gif, write_mp4
-from rush_env.rules.cards import NAMES
 
 _VIDEOS = {".gif": write_gif, ".mp4": write_mp4}
 ENDINGS = (*_VIDEOS, ".html", ".htm", ".json")
 _NO_HURRY_SECONDS = 600.0  # for a move of an isolated agent
 _LOG = Path("agent-logs", "watch.log")
-# A page's review is to take a few seconds: few layouts, and of a long game only the losing move.
-_SAMPLES, _MOST_STEPS = 16, 400
 
 
 class WatchedGames:
@@ -56,10 +51,7 @@ class WatchedGames:
 
     @functools.cached_property
     def _reviews(self) -> list[dict[str, Any]]:
-        if self._given:
-            return [review_data(one, is_whole=True) for one in self._given]
-        games = ((replay, len(replay.steps) > _MOST_STEPS) for replay in self.replays)
-        return [review_data(review(one, _SAMPLES, only_loss=long), not long) for one, long in games]
+        return [review_data(one) for one in self._given or map(quick_review, self.replays)]
 
     def save(
         self,
@@ -97,34 +89,6 @@ class WatchedGames:
 
     def __repr__(self) -> str:
         return f"<WatchedGames {' and '.join(map(repr, self.replays))}>"
-
-
-def review_data(found: Review, is_whole: bool) -> dict[str, Any]:
-    """A review for `assets/review.js`. `is_whole` says whether it judged every choice."""
-    loss, replay = None, found.replay
-    if found.lost:
-        cause, line, better = found.lost
-        step = line[-1] if line else 0 if cause == "start" else None
-        wins = better is not None and choice_text(better, replay.game(line[-1] - 1))
-        loss = {"cause": cause, "step": step, "better": wins}
-    choices = [_choice_data(one, replay.game(one.step)) for one in found.decisions]
-    losing = found.losing and found.decisions.index(found.losing)
-    return {"loss": loss, "choices": choices, "losing": losing, "isWhole": is_whole}
-
-
-def _choice_data(choice: Judgement, game: Game) -> dict[str, Any]:
-    shares = np.round([choice.winnable, choice.after_played, choice.after_best], 4).tolist()
-    return {
-        "step": choice.step,
-        "end": choice.end,
-        "played": move_text(choice.played, game),
-        "best": move_text(choice.best, game),
-        "draws": draws_text(choice.best, game),
-        "way": way_text(choice.way, game),
-        "card": choice.best.card and NAMES.index(choice.best.card),
-        "verdict": choice.verdict,
-        **dict(zip(("winnable", "afterPlayed", "afterBest"), shares, strict=True)),
-    }
 
 
 def watch(

@@ -17,14 +17,14 @@ function scoreChart(game) {
 }
 
 function winnableChart(game) {
-  const shares = heldFigures(game, game.choices.flatMap((one) => [[one.step, one.winnable], [one.end, one.afterPlayed]]));
+  const shares = heldFigures(game, [[0, game.choices[0].winnable], ...game.choices.map((one) => [one.end, one.afterPlayed])]);
   const line = (name, colour, width, at) => ({ name, colour, width, points: shares.map((estimate) => 100 * estimate[at]) });
   return {
     name: "Winnable",
     series: [line("Low", "#5d8574", 1, 1), line("High", "#5d8574", 1, 2), line("Winnable", "#ffffff", 2.2, 0)],
     format: (n) => `${number(n)}%`,
     range: [0, 100],
-    note: "95% interval. Dots are mistakes.",
+    note: "After each choice, with its 95% interval. Dots are mistakes.",
     dots: game.choices.filter(isMistake).map((one) => [one.end, 100 * one.afterPlayed[0]]),
   };
 }
@@ -33,7 +33,7 @@ function winnableChart(game) {
 function valueChart(game) {
   const points = heldFigures(game, game.decisions.map(({ step, value }) => [step, value]));
   const range = [Math.min(0, smallest(points)), Math.max(1, largest(points))];
-  return { name: "Value", series: [{ name: "Value", colour: "var(--gold)", width: 2.2, points }], format: valueText(game), range, note: valueNote(game) };
+  return { name: "Value", series: [{ name: "Value", colour: "var(--gold)", width: 2.2, points }], format: valueText(game), range, note: game.valueNote };
 }
 
 /** The axes of time and of points, which games share so that their charts compare. */

@@ -6,13 +6,12 @@ function summaryView(root, game, replay) {
   write(".note", game.note);
   const counts = Object.entries(game.counts).filter(([, count]) => count).map(([noun, count]) => counted(count, noun));
   write(".facts", `${[`${counted(game.home, "card")} home`, counted(game.steps.length - 1, "step"), ...counts].join(", ")}.`);
-  write(".verdict", unbroken(solversVerdict(game)));
-  write(".fair", unbroken(fairVerdict(game)));
+  write(".verdict", unbroken(game.verdict));
   addMistakes(root.querySelector(".mistakes"), game, replay);
   write(".result", `${game.outcome} · ${number(game.steps.at(-1).score)}`);
   addTags(root.querySelector(".tags"), game.rules.filter((rule) => !replay.rules.includes(rule)));
   root.querySelector(".to-lost").hidden = !game.lostAfter;
-  root.querySelector(".to-lost").onclick = () => replay.showChoice(game.lostAfter - 1);
+  root.querySelector(".to-lost").onclick = () => replay.showChoice(game.losing.step);
   return () => {};
 }
 
@@ -26,10 +25,10 @@ function addStepRow(list, game, step, isForced, seek) {
   const label = add(button, "span", {}, text);
   if (isForced) add(label, "i", {}, "forced");
   if (undoneBy) button.title = `Undone at step ${undoneBy}`;
-  const mistake = game.choices.find((one) => one.end === step && isMistake(one));
-  if (mistake) add(label, "i", { class: "loses" }, "mistake");
+  const choice = game.choices.find((one) => one.end === step);
+  const mistake = isMistake(choice) && choice;
+  if (verdictOf(game, choice)) add(label, "i", mistake ? { class: "loses" } : {}, verdictOf(game, choice));
   if (step === game.lostAfter) add(label, "i", { class: "loses" }, "lost");
-  if (step === game.lostAfter && game.losing?.verdict === "bad luck") add(label, "i", {}, "bad luck");
   if (bonus) add(label, "i", {}, `time bonus ${signed(bonus)}`);
   button.classList.toggle("undone", undoneBy > 0);
   button.classList.toggle("lost", step === game.lostAfter);
@@ -114,10 +113,8 @@ function addAlternative(list, game, decision, index, step) {
   if (details.length) add(row, "small", {}, details.join(", "));
 }
 
-/** A value is never shown as points: a replay without a note may be of a network with any reward. */
-const valueNote = (game) => game.valueNote || "The value may include training bonuses.";
-
-function valueText({ decisions }) {
+function valueText({ decisions, valueUnit }) {
+  if (valueUnit === "chance") return (n) => percent(n, 0);
   return decisions.some(({ value }) => Math.abs(value) >= 10) ? number : (n) => n.toFixed(2).replace("-", "−");
 }
 
@@ -126,7 +123,7 @@ function networkView(root, game) {
   const list = panel.querySelector("ul");
   panel.hidden = !game.decisions.length && !game.replies.length;
   panel.querySelector(".choice").hidden = !game.decisions.length;
-  panel.querySelector(".scale").textContent = valueNote(game);
+  panel.querySelector(".scale").textContent = game.valueNote;
   return (step) => {
     const decision = decisionAt(game, step);
     panel.querySelector(".status").textContent = statusOf(game, decision, step);

@@ -13,9 +13,9 @@ function unpacked(game) {
     step.points = at && step.score - steps[at - 1].score - step.bonus;
     if (step.undoes) steps[step.undoes].undoneBy = at;
   });
-  const { loss = null, choices = [], losing = null, isWhole = false } = game.review ?? {};
+  const { verdict = "", scope = "", choices = [], losing = null, isWhole = false } = game.review ?? {};
   const decisions = game.decisions.map((one, at) => ({ ...one, until: game.decisions[at + 1]?.step ?? steps.length - 1 }));
-  return { ...game, steps, decisions, loss, choices, isWhole, losing: choices[losing], lostAfter: loss?.step ?? null };
+  return { ...game, steps, decisions, verdict, scope, choices, isWhole, losing: choices[losing], lostAfter: choices[losing]?.end ?? null };
 }
 
 function playerView(root, game, replay) {

@@ -48,7 +48,10 @@ function tallestTable(game) {
   return feltFor(game.changes.flat().map((place, at, all) => (at % 2 && all[at - 1] < DECK ? game.places[place][3] : 0)));
 }
 
-/** Only the piles that change are touched, since moving an element makes the browser build it anew. */
+/**
+ * Only the piles that change are touched, since moving an element makes the browser build it anew.
+ * In a game that is being played, a sprite's `card` is only an id, and `face` says which card it is.
+ */
 function cardsView(layer) {
   const elements = [];
   const at = ({ x, y }) => `translate(${x}px, ${y}px)`;
@@ -59,7 +62,7 @@ function cardsView(layer) {
     if (sprite.side !== before?.side) {
       element.replaceChildren();
       add(element, "use", { href: `#${sprite.side}` });
-      if (data.table.readable.includes(sprite.side)) add(element, "use", { href: `#${data.table.cards[sprite.card][0]}` });
+      if (data.table.readable.includes(sprite.side)) add(element, "use", { href: `#${data.table.cards[sprite.face ?? sprite.card][0]}` });
     }
     element.style.transform = at(sprite);
     element.glide?.cancel();
@@ -68,7 +71,7 @@ function cardsView(layer) {
     }
   }
 
-  return (sprites, glide) => {
+  function show(sprites, glide) {
     const arrives = ({ card, pile, depth }) => shown[card]?.pile !== pile || shown[card].depth !== depth;
     const onTable = sprites.filter(Boolean);
     for (const sprite of onTable) if (sprite.place !== shown[sprite.card]?.place) place(sprite, shown[sprite.card], glide);
@@ -77,7 +80,9 @@ function cardsView(layer) {
     const raised = onTable.filter((sprite) => arrivals.some(({ pile, depth }) => pile === sprite.pile && depth <= sprite.depth));
     for (const { card } of raised.sort((a, b) => a.depth - b.depth)) layer.appendChild(elements[card]);
     shown = sprites;
-  };
+  }
+
+  return Object.assign(show, { clear: () => (shown = []) });
 }
 
 function showTalon(root, sprites, xray, better) {
@@ -87,8 +92,8 @@ function showTalon(root, sprites, xray, better) {
     const row = root.querySelector(selector);
     row.replaceChildren();
     row.previousElementSibling.hidden = !cards.length;
-    for (const { card, side } of cards) {
-      const [, text, red] = data.table.cards[card];
+    for (const { card, face, side } of cards) {
+      const [, text, red] = data.table.cards[face ?? card];
       if (side === "back" && !xray) add(row, "b", { class: "covered" }, "?");
       else add(row, "b", { class: `${side} ${red ? "red" : ""} ${card === better ? "better" : ""}` }, text);
     }
@@ -114,6 +119,17 @@ function drawMove(layer, before, after, isPlayed) {
   add(layer, "path", { d: `M16 0H${length}m-14 -11l14 11l-14 11`, transform: `translate(${x} ${y}) rotate(${turn})` });
 }
 
+function addRing(layer, { x, y }, kind, height = CARD_HEIGHT) {
+  return add(layer, "rect", { class: kind, x, y, width: CARD_WIDTH, height, rx: 7 });
+}
+
+/** Where the move of a card, or "stock" for a draw, begins. A card that has to be drawn begins at the stock. */
+function placeToClick(card, sprites) {
+  const sprite = sprites[card];
+  const isCovered = sprite?.pile === data.table.waste && sprites.some((one) => one?.pile === sprite.pile && one.depth > sprite.depth);
+  return !sprite || sprite.pile === data.table.stock || isCovered ? data.table.stockPlace : sprite;
+}
+
 function tableView(root, game, replay) {
   const spritesAt = spritesOf(game);
   const showCards = cardsView(root.querySelector(".cards"));
@@ -131,9 +147,7 @@ function tableView(root, game, replay) {
     root.querySelector(".felt").classList.toggle("lost", lost);
     marks.replaceChildren();
     if (game.steps[move]) drawMove(marks, spritesAt(move - 1, xray), spritesAt(move, xray), move === step);
-    if (better !== null && ![data.table.stock, data.table.waste].includes(sprites[better].pile)) {
-      add(marks, "rect", { class: "better", x: sprites[better].x, y: sprites[better].y, width: CARD_WIDTH, height: CARD_HEIGHT, rx: 7 });
-    }
+    if (better !== null) addRing(marks, placeToClick(better, sprites), "better");
   };
 }
 

@@ -1,6 +1,7 @@
 """`rush review`."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,14 +14,6 @@ if TYPE_CHECKING:
     from rush_agents.analysis.reviews import Judgement, Review
 
 _MOST_MISTAKES = 5  # in words; the JSON and the page have all
-_LOSSES = {
-    "mistake": "A mistake lost this game.",
-    "bad luck": "Bad luck lost this game.",
-    "move": "A move lost this game, but it was not clearly a mistake.",
-    "start": "No line wins this game, even with every card known.",
-    "winnable": "When the game stopped it could still be won, with every card known.",
-    "undecided": "The solver could not decide what lost this game.",
-}
 
 
 def review(
@@ -30,8 +23,8 @@ def review(
     as_json: AsJson = False,
     out: Annotated[Path | None, typer.Option(help="Write the replay page to this .html.")] = None,
 ) -> None:
-    """Tell a game's mistakes from its bad luck, by the cards that the player had seen."""
-    from rush_agents.analysis import reviews
+    """Say what lost a game, and find its mistakes by the cards that the player had seen."""
+    from rush_agents.analysis import reviews, verdicts
     from rush_agents.viewer.watch import WatchedGames
     from rush_env import Replay, RushError
     from rush_env.io.files import check_outputs
@@ -45,8 +38,8 @@ def review(
     if as_json:
         decisions = [_as_dict(one) for one in found.decisions]
         losing = found.losing and found.losing.step
-        whole = {"cause": found.cause, "losing": losing, "decisions": decisions}
-        print(json.dumps(whole, indent=1))
+        verdict = {"cause": found.cause, "verdict": verdicts.verdict_text(found), "losing": losing}
+        print(json.dumps(verdict | {"decisions": decisions}, indent=1))
     else:
         _print_review(found)
     if out:
@@ -67,21 +60,21 @@ def _as_dict(decision: "Judgement") -> dict[str, Any]:
 
 
 def _print_review(found: "Review") -> None:
-    from rush_agents.analysis.advice import choice_text, share_text, way_text
-    from rush_env.render.scene import OUTCOME_NAMES, counted, title_of
+    from rush_agents.analysis.advice import choice_text, share_text
+    from rush_agents.analysis.verdicts import better_text, scope_text, verdict_text
+    from rush_env.render.scene import outcome_text, title_of
 
-    replay, mistakes = found.replay, found.mistakes
-    outcome = OUTCOME_NAMES.get(replay.outcome or "", "Unfinished")
-    print(f"{title_of(replay)}\n{outcome}, score {replay.score:,}.", end=" ")
-    print(f"{counted(len(mistakes), 'mistake')} in {counted(len(found.decisions), 'choice')}.")
-    if found.lost:
-        print(_LOSSES.get(str(found.cause), _LOSSES[found.lost.cause]))
-    moments = [one for one in found.decisions if one in (*mistakes[:_MOST_MISTAKES], found.losing)]
+    replay = found.replay
+    print(f"{title_of(replay)}\n{outcome_text(replay)}, score {replay.score:,}.", scope_text(found))
+    if found.cause:
+        print(textwrap.fill(verdict_text(found), 96))
+    shown = (*found.mistakes[:_MOST_MISTAKES], found.losing)
+    moments = [one for one in found.decisions if one in shown]
     for one in moments:
         game = replay.game(one.step)
         print(f"\nStep {one.end}: {one.verdict}{', and it lost the game' * (one == found.losing)}")
         print(f"  played  {share_text(one.after_played):19} {choice_text(one.played, game)}")
         if one.best != one.played:
-            print(f"  best    {share_text(one.after_best):19} {way_text(one.way, game)}")
+            print(f"  best    {share_text(one.after_best):19} {better_text(one, game)}")
     if moments:
         print("\nA share counts the layouts of the unseen cards that can be won after the move.")

@@ -1,4 +1,4 @@
-"""Why an entry loses: the review of the losing move, in a sample of its lost games."""
+"""Why an entry loses: the reviews of a sample of its lost games."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,15 @@ MOVE_KINDS = {
     "draw": "drawing past a card",
 }
 OTHER_CAUSES = {
-    "ended": "Ended while still winnable",
-    "timeout": "Ran out of time while still winnable",
-    "truncated": "Ran out of steps while still winnable",
+    "ended": "Gave up in a winnable position",
+    "undo": "Gave up, though undo could reach a win",
+    "timeout": "Ran out of time",
+    "truncated": "Was stopped while it could still win",
     "start": "The deal cannot be won",
     FAILED: "The agent failed",
     "undecided": "The solver could not decide",
 }
+FAULTS = ("gave up", "clock", "mistake", "bad luck", "other")
 
 
 class GameId(NamedTuple):
@@ -47,9 +49,11 @@ class Examined(NamedTuple):
     card_moves: int = 0
 
     @property
-    def fault(self) -> str | None:
-        """Whether it was lost by a `mistake`, by `bad luck`, or in some `other` way."""
-        return "other" if self.cause == FAILED else self.review.cause
+    def fault(self) -> str:
+        """The review's cause, as one of `FAULTS`."""
+        return (
+            self.review.cause if self.review.cause in FAULTS and self.cause != FAILED else "other"
+        )
 
 
 def sample_of(entry: Result, size: int) -> list[GameId]:
@@ -65,11 +69,15 @@ def examine(game: GameId) -> Examined:
     assert found.lost
     if replay.outcome is None:
         return Examined(game, FAILED, found)
-    cause, line, _ = found.lost
-    if cause == "move":
-        earlier = sum(replay.steps[step - 1].move < DRAW for step in line[:-1])
-        return Examined(game, _move_kind(replay, line[-1]), found, earlier)
-    return Examined(game, replay.outcome if cause == "winnable" else cause, found)
+    if found.cause == "gave up":
+        return Examined(game, "undo" if found.lost.step else "ended", found)
+    if found.cause in ("clock", "stopped"):
+        return Examined(game, "timeout" if found.cause == "clock" else "truncated", found)
+    if found.losing is None:
+        return Examined(game, found.lost.cause, found)
+    before = [step for step in found.lost.line if step < found.losing.end]
+    card_moves = sum(replay.steps[step - 1].move < DRAW for step in before)
+    return Examined(game, _move_kind(replay, found.losing.end), found, card_moves)
 
 
 def _move_kind(replay: Replay, step: int) -> str:

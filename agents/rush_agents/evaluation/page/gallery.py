@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rush_agents.analysis.reviews import review
+from rush_agents.analysis.verdicts import review_data
 from rush_agents.core.agent import Agent
 from rush_agents.core.playing import play_out
 from rush_agents.core.shipped import is_shipped
 from rush_agents.evaluation.page.causes import Examined, GameId
 from rush_agents.evaluation.result import Result, written
 from rush_agents.players.loading import load, with_agent
-from rush_agents.viewer.watch import review_data
 from rush_env import Replay, RushError
 from rush_env.game.deal import as_deal
 from rush_env.io.files import quoted
@@ -21,7 +21,7 @@ from rush_env.rules.options import Options
 
 MOST_BYTES = 3_000_000
 _LEAST_BYTES_A_STEP = 60
-_REVIEW_BYTES = 600  # more than the review of one move takes
+_REVIEW_BYTES = 1200  # more than the review of a loss takes
 _View = dict[str, Any]
 
 
@@ -116,7 +116,7 @@ class Gallery:
             known = self.examined.get(game)
             found = known.review if known else review(replay, only_loss=True)
             self.numbers[game] = len(self.games)
-            self.games.append(data | {"review": review_data(found, is_whole=False)})
+            self.games.append(data | {"review": review_data(found)})
         self._room -= size
         self._replays |= replays
         return True

@@ -11,20 +11,20 @@ from rush_agents.core import intervals
 from rush_agents.core.intervals import Estimate
 from rush_agents.evaluation.differences import difference, shared_games
 from rush_agents.evaluation.page import causes
-from rush_agents.evaluation.page.causes import MOVE_KINDS, OTHER_CAUSES, Examined, GameId
+from rush_agents.evaluation.page.causes import FAULTS, MOVE_KINDS, OTHER_CAUSES, Examined, GameId
 from rush_agents.evaluation.page.gallery import Gallery, player_of
 from rush_agents.evaluation.result import Result
 from rush_agents.evaluation.standings import Standing
 from rush_env import RushError
 from rush_env.engine.state import SCORE_PARTS
 from rush_env.render.page import assets, document, framed
+from rush_env.render.scene import counted
 from rush_env.rules.options import whole_number
 
 MOST_LISTED = 30_000  # games in the lists of deals
 _NOTEBOOK_SAMPLE = 20
 _EXAMPLES = 2  # of each cause, and of each method's lead over another
 _COSTLIEST, _BINS = 3, 40
-_FAULTS = ("mistake", "bad luck", "other")
 _SCRIPTS = ("standings.js", "losses.js", "pairs.js", "deals.js", "report.js")
 
 
@@ -76,6 +76,7 @@ class Figures:
         scores = np.concatenate([run.games["score"] for run in self._runs])
         self._edges = np.linspace(min(scores.min(), 0), max(scores.max(), 100), _BINS + 1)
         self._methods = [self._method(method) for method in standing.entries]
+        self._leaders = _leaders(standing)
         places = range(len(standing.entries))
         self._pairs = [self._pair(*pair) for pair in itertools.combinations(places, 2)]
 
@@ -88,6 +89,8 @@ class Figures:
             "dealCount": len(first.deals),
             "deals": [first.deal_name(at) for at in rows],
             "edges": self._edges.round(1).tolist(),
+            "lead": _lead_text([self._standing.entries[at] for at in self._leaders]),
+            "leaders": self._leaders,
             "methods": self._methods,
             "pairs": self._pairs,
             "runs": [self._run(run, rows) for run in self._runs],
@@ -130,14 +133,18 @@ class Figures:
         sample = [one for one in self._gallery.examined.values() if one.game.run in method.runs]
         if not sample:
             return {"examined": 0}
-        mistakes = {one.game: one.review.mistakes[0] for one in sample if one.fault == "mistake"}
+        mistakes = {
+            one.game: one.review.losing
+            for one in sample
+            if one.fault == "mistake" and one.review.losing
+        }
         worst = sorted(mistakes, key=lambda game: -mistakes[game].loss)[:_COSTLIEST]
         costliest = self._gallery.views(zip(worst), self._runs, rank=0)
         for view, game in zip(costliest, worst, strict=True):
             view["shares"] = mistakes[game].after_best.value, mistakes[game].after_played.value
         return {
             "examined": len(sample),
-            "faults": {fault: _share([one.fault == fault for one in sample]) for fault in _FAULTS},
+            "faults": {fault: _share([one.fault == fault for one in sample]) for fault in FAULTS},
             "costliest": costliest,
             "byMove": _share([one.cause in MOVE_KINDS for one in sample]),
             "causes": {cause: self._cause(cause, sample) for cause in MOVE_KINDS | OTHER_CAUSES},
@@ -155,11 +162,12 @@ class Figures:
         }
 
     def _pair(self, above: int, below: int) -> dict[str, Any]:
-        """Of the methods at these places. The nearer they rank, the sooner their games are held."""
+        """Of the methods at these places. The leaders' games are held first, then neighbours'."""
         first, second = self._standing.entries[above], self._standing.entries[below]
         gap, deals = difference(first, second), first.runs[0].deals
         gaps = first.by_deal("score", deals).mean(0) - second.by_deal("score", deals).mean(0)
         leads = _widest_gaps(first, second), _widest_gaps(second, first)
+        rank = 0 if {above, below} == set(self._leaders) else below - above
         return {
             "methods": [above, below],
             "cleared": _estimate(gap.clear_rate),
@@ -167,7 +175,7 @@ class Figures:
             "probability": _estimate(gap.probability) if self._standing.has_seeds else None,
             "ahead": [int((gaps > 0).sum()), int((gaps < 0).sum())],
             "sameRules": gap.same_rules,
-            "leads": [self._gallery.views(games, self._runs, below - above) for games in leads],
+            "leads": [self._gallery.views(games, self._runs, rank) for games in leads],
         }
 
     def _run(self, run: Result, rows: list[int]) -> dict[str, Any]:
@@ -190,6 +198,36 @@ class Figures:
             "causes": {row: (one.cause, one.fault) for row, one in found.items()},
             "games": {row: numbers[game] for row, game in games.items() if game in numbers},
         }
+
+
+def _leaders(standing: Standing) -> list[int]:
+    """The places of the two best scores. One who sees hidden cards is no rival to two who do not."""
+    entries = standing.entries
+    ranked = sorted(range(len(entries)), key=lambda at: -entries[at].mean_score.value)
+    fair = [at for at in ranked if not entries[at].options.thoughtful]
+    unfair = [at for at in ranked if at not in fair]
+    return (unfair if len(unfair) > 1 and len(fair) < 2 else fair + unfair)[:2]
+
+
+def _lead_text(leaders: list[Result]) -> str:
+    """Who leads, and whether the lead is real."""
+    first, deals = leaders[0], len(leaders[0].runs[0].deals)
+    no_interval = " With one deal there is no interval." if deals == 1 else ""
+    if len(leaders) == 1 or first.options.thoughtful != leaders[1].options.thoughtful:
+        return (
+            f"{first.agent} clears {first.clear_rate.value:.1%} of {counted(deals, 'deal')}, "
+            f"with a mean score of {first.mean_score.value:,.0f}.{no_interval}"
+        )
+    second, gap = leaders[1], difference(*leaders)
+    points, low, high = gap.mean_score
+    lead = f"{first.agent} leads {second.agent} by {points:,.0f} points a game"
+    if not round(points):
+        lead = f"{first.agent} and {second.agent} are level"
+    unlike = "" if gap.same_rules else " They played under different rules."
+    if math.isnan(low):
+        return f"{lead}.{no_interval}{unlike}"
+    verdict = "The lead is real." if low > 0 else "That is too close to call."
+    return f"{lead} (95% interval {low:,.0f} to {high:,.0f}). {verdict}{unlike}"
 
 
 def _widest_gaps(ahead: Result, behind: Result) -> list[tuple[GameId, GameId]]:

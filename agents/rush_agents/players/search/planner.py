@@ -1,6 +1,5 @@
 """The searching agents: `planner`, `hindsight` and `oracle`."""
 
-import copy
 import functools
 import numbers
 from collections import deque
@@ -48,10 +47,13 @@ class Planner(CheckedAgent):
     def plan(self, obs: Observation, seed: int = 0) -> list[Move]:
         """The moves that it would play from `obs` until an unseen card shows or the game is over.
 
-        They depend on that unassisted observation and on `seed` alone, so they undo at most one
-        step. A game that the agent is playing is not disturbed.
+        They depend on that unassisted observation and on `seed` alone. It holds no history, so a
+        later plan could not undo this one, and none counts on undo. A game that the agent is
+        playing is not disturbed.
         """
-        game, fresh, moves = self._imagine(obs), copy.copy(self), []
+        rules = self.options.plain.as_dict() | {"undo_limit": 0}
+        fresh = type(self)(self.mode, self.effort, **rules)
+        game, moves = fresh._imagine(obs), []
         seen = game.seen
         fresh.reset(seed)
         while game.seen == seen and not game.over:
@@ -124,7 +126,7 @@ class Planner(CheckedAgent):
         """The line to the best score. If it turns up an unseen card, there is more to think of."""
         belief.search(SCORE, heuristic, self._width // 4)
         best = belief.best()
-        return best.actions + [END] * (not best.end["face_up"] & belief.hidden)
+        return best.actions + ([] if best.end["face_up"] & belief.hidden else [END])
 
 
 class Hindsight(Planner):

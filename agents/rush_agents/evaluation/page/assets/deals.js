@@ -33,7 +33,7 @@ function addDetails(parent, { runs, mode }, deal, row) {
   for (const run of runs) {
     const line = add(parent, "p");
     add(line, "b", {}, run.name);
-    if (row in run.causes) add(line, "small", {}, ` ${run.causes[row].map(causeText).filter(Boolean).join(". ")}`);
+    if (row in run.causes) add(line, "small", {}, ` ${run.causes[row].filter((cause) => !["gave up", "clock", "other"].includes(cause)).map(causeText).join(". ")}`);
     if (row in run.games) addButton(line, "Watch", () => goTo({ games: [run.games[row]] }), { class: "watch" });
     else addCommand(line, run, deal, mode);
   }
@@ -72,8 +72,7 @@ function dealsSection(root, standing) {
 
   function matching(wanted) {
     const test = kinds[kind.selectedIndex][1];
-    const exact = deals.indexOf(wanted);
-    const rows = (exact >= 0 ? [exact] : [...deals.keys()].filter((row) => deals[row].includes(wanted)));
+    const rows = [...deals.keys()].filter((row) => !wanted || deals[row] === wanted || deals[row] === `#${wanted}`);
     return rows.filter((row) => chosenRuns().some((run) => test(run, row)))
       .sort((a, b) => order.sign * (order.column.value(a) - order.column.value(b)));
   }
@@ -122,6 +121,6 @@ function dealsSection(root, standing) {
   return (deal) => {
     [find.value, whose.selectedIndex, kind.selectedIndex] = [deal, 0, 0];
     show();
-    root.scrollIntoView();
+    goToHeading(root.querySelector("h2"));
   };
 }

@@ -1,8 +1,8 @@
 // Why each agent loses: by a mistake or by bad luck, and by what kind of move.
 
-const ALWAYS_SHOWN = ["ended", "timeout", "undecided", "foundation", "waste", "columns", "space"];
+const ALWAYS_SHOWN = ["ended", "undo", "timeout", "undecided", "foundation", "waste", "columns", "space"];
 const [EARLY_BIN, EARLY_END] = [4, 60];
-const FAULTS = { mistake: "A mistake", "bad luck": "Bad luck" };
+const FAULTS = { "gave up": "Gave up", clock: "The clock", mistake: "A mistake", "bad luck": "Bad luck", other: "The rest" };
 
 const causeText = (cause) => (cause in data.moveKinds ? `Lost by a move: ${data.moveKinds[cause]}` : FAULTS[cause] ?? data.otherCauses[cause]);
 
@@ -14,7 +14,8 @@ function sampleText({ runs, losses: { examined } }, standing) {
 }
 
 function faultsSection(root, standing) {
-  const kinds = [["mistake", "Mistakes", LOST], ["bad luck", "Bad luck", PART_COLOURS[1]], ["other", "The rest", "var(--muted)"]];
+  const kinds = [["gave up", "Gave up", PART_COLOURS[0]], ["clock", "The clock", PART_COLOURS[4]], ["mistake", "Mistakes", LOST],
+    ["bad luck", "Bad luck", PART_COLOURS[1]], ["other", "The rest", "var(--muted)"]];
   for (const method of standing.methods) {
     const { examined, faults, costliest } = method.losses;
     const row = add(root.querySelector(".rows"), "div", { class: "method" });
@@ -82,8 +83,8 @@ function addLosses(card, standing, { examined, byMove, causes, early }) {
 function lossesSection(root, standing) {
   const methods = standing.methods.filter((method) => method.losses.examined);
   root.hidden = !methods.length;
-  root.querySelector(".about").textContent = "The same lost games, by the first move, of those never undone, after which no line clears the table. "
-    + "The solver sees cards that the agent could not, so only some of these moves are mistakes. "
+  root.querySelector(".about").textContent = "The same lost games in more detail. A game that was lost for good is listed by the move that takes the blame, "
+    + "and only some of those moves are mistakes. "
     + "Intervals are 95%. The buttons are typical games.";
   for (const method of methods) {
     const card = add(root.querySelector(".cards"), "div", { class: "panel" });

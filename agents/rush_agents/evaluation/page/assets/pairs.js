@@ -75,7 +75,7 @@ function pairsSection(root, standing, findDeal) {
     for (const { name } of methods) add(menu, "option", {}, name);
     menu.onchange = () => show(...menus.map((one) => one.selectedIndex));
   }
-  const close = pairs.filter(({ score: [, low, high] }) => low <= 0 && high >= 0).sort((a, b) => Math.abs(a.score[0]) - Math.abs(b.score[0]));
+  const close = pairs.filter(({ score: [, low, high] }) => low !== null && low <= 0 && high >= 0).sort((a, b) => Math.abs(a.score[0]) - Math.abs(b.score[0]));
   if (pairs.length > 1 && close.length) {
     const some = close.length > MOST_CLOSE ? `, the closest ${MOST_CLOSE} of ${close.length}` : "";
     add(root.querySelector(".close"), "small", {}, `Too close to call by score${some}:`);
@@ -83,5 +83,5 @@ function pairsSection(root, standing, findDeal) {
       addButton(root.querySelector(".close"), pair.methods.map((one) => methods[one].name).join(" − "), () => show(...pair.methods));
     }
   }
-  show(...[...methods.keys()].sort((a, b) => methods[b].score[0] - methods[a].score[0]));
+  show(...standing.leaders);
 }

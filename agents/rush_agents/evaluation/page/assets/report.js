@@ -7,13 +7,19 @@ let [shownStanding, unmount] = [null, null];
 /** Open games by their numbers, just before they part or are lost. */
 function showGames({ games: numbers, parting = null }) {
   const games = numbers.map((one) => data.games[one]);
-  const { choices, losing, loss } = games[0].review;
-  const lostAt = loss?.step ? loss.step - 1 : (choices[losing]?.step ?? null);
+  const { choices, losing } = games[0].review;
+  const lostAt = choices[losing]?.step ?? null;
   viewer.showModal();
   unmount = mountReplay(viewer, { games, parting, choice: games.length > 1 ? parting : lostAt });
   viewer.querySelector(".leave").hidden = false;
   viewer.querySelector(".leave").onclick = () => viewer.close();
   viewer.querySelector("#play").focus();
+}
+
+function goToHeading(heading) {
+  heading.tabIndex = -1;
+  heading.focus({ preventScroll: true });
+  heading.scrollIntoView();
 }
 
 function showStanding(standing) {
@@ -22,6 +28,7 @@ function showStanding(standing) {
   document.querySelector(".report h1 .title").textContent = chooser.hidden ? `Report · ${standing.title}` : "Report";
   main.replaceChildren();
   addTemplate(main, "sections");
+  main.querySelector(".lead").textContent = standing.lead;
   faultsSection(section("faults"), standing);
   standingsSection(section("standings"), standing);
   lossesSection(section("losses"), standing);
@@ -30,7 +37,7 @@ function showStanding(standing) {
   pairsSection(section("pairs"), standing, dealsSection(section("deals"), standing));
   contents.replaceChildren();
   // A link to an anchor would load the notebook's own address into a notebook's frame.
-  for (const heading of main.querySelectorAll("section:not([hidden]) > h2")) addButton(contents, heading.textContent, () => heading.scrollIntoView());
+  for (const heading of main.querySelectorAll("section:not([hidden]) > h2")) addButton(contents, heading.textContent, () => goToHeading(heading));
 }
 
 function showState() {

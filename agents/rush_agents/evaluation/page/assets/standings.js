@@ -56,7 +56,8 @@ function standingsSection(root, standing) {
   const range = [Math.min(0, smallest(scores)), Math.max(1, largest(scores))];
   const over = hasSeeds ? "deals and training seeds. IQM is the interquartile mean of the runs’ mean scores" : "deals";
   root.querySelector(".about").textContent = `${standing.title}. ${standing.rules} `
-    + `Results compare only under one heading. Intervals are 95%, over ${over}.`;
+    + "Results compare only under one heading. "
+    + (standing.dealCount === 1 ? "With one deal there is no interval." : `Intervals are 95%, over ${over}.`);
 
   function addRow(kind, { cleared, score, iqm }) {
     const row = add(root.querySelector(".rows"), "div", { class: kind });

@@ -1,0 +1,1 @@
+"""A person's games, in a browser or a notebook."""
