@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.turns import against
-from rush_agents.cli.maintainers.leaderboard.page import processor
+from rush_agents.cli.maintainers.leaderboard.rows import processor
 
 NAMES = (
     "stepping",
@@ -22,7 +22,6 @@ NAMES = (
     "evaluation",
     "frames",
     "play",
-    "grid",
 )
 
 

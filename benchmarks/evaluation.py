@@ -63,7 +63,10 @@ def isolation_milliseconds(turns: int = 21) -> float:
         return (cpu_seconds() - start) / moves
 
     with tempfile.TemporaryDirectory() as folder:
-        here, apart = load("random"), IsolatedAgent("random", "draw3", {}, 10, Path(folder, "log"))
+        here, apart = (
+            load("random"),
+            IsolatedAgent("random", "draw3", {}, 10, Path(folder, "log"), False),
+        )
         added = [seconds_a_move(apart) - seconds_a_move(here) for _ in range(turns)]
         apart.stop()
     return 1000 * statistics.median(added)

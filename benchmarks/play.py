@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import rush_agents
-from rush_agents.viewer.play.human import HumanPlayer
-from rush_agents.viewer.play.schedule import single_games
-from rush_agents.viewer.play.server import PlayServer
+from rush_agents.human.player import HumanPlayer
+from rush_agents.human.schedule import single_games
+from rush_agents.human.server import PlayServer
 
 DEAL = 3
 

@@ -6,19 +6,12 @@ The public names are those of `__init__.pyi`, each loaded on first use. Submodul
 import gymnasium
 import lazy_loader
 
-from rush_env.game.notebook import DRAWERS as _DRAWERS
 from rush_env.rules.modes import MODES, env_id
 
 __version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # A star import must work without the `train` extra.
 __all__ = [name for name in __all__ if name not in ("RushVecEnv", "RecordVecReplays")]
-
-_DRAWERS.update(
-    game_png="rush_env.render.pixels:game_png",
-    replay_png="rush_env.render.pixels:replay_png",
-    replay_html="rush_env.render.page:replay_html",
-)
 
 for _mode in MODES:
     for _aids in ({}, {"assisted": True}):

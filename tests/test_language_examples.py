@@ -26,9 +26,8 @@ def tiny_model(tmp_path, monkeypatch):
     from trl.chat_template_utils import qwen3_chat_template
 
     alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-    bytewise = tokenizers.Tokenizer(
-        tokenizers.models.BPE({c: n for n, c in enumerate(alphabet)}, [])
-    )
+    vocabulary = {letter: number for number, letter in enumerate(alphabet)}
+    bytewise = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
     bytewise.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     bytewise.decoder = tokenizers.decoders.ByteLevel()
     tokenizer = transformers.PreTrainedTokenizerFast(

@@ -7,6 +7,7 @@ from .evaluation.minari_export import export_minari as export_minari
 from .evaluation.report import Report as Report
 from .evaluation.schedule import EvaluationError as EvaluationError
 from .evaluation.schedule import Interrupted as Interrupted
+from .human.widget import play as play
 from .network.card_policy import CardPolicy as CardPolicy
 from .network.onnx import export_onnx as export_onnx
 from .network.policy import MoveScorerPolicy as MoveScorerPolicy
@@ -19,5 +20,4 @@ from .training.puzzles import puzzle_reward as puzzle_reward
 from .training.puzzles import puzzles as puzzles
 from .training.run import train as train
 from .training.save_best import SaveBest as SaveBest
-from .viewer.play.widget import play as play
 from .viewer.watch import watch as watch

@@ -338,7 +338,8 @@ class SlotLayout:
     """
 
     def __init__(self, **options: Any) -> None:
-        self.options = Options.of(**options | {"assisted": True})  # no other game has slots
+        options = {**options, "assisted": True}  # no other game has slots
+        self.options = Options.of(**options)
         self.slots = self.options.slots
         of_table = self._shown(TABLE_FEATURES, TABLE_WIDTH, _FEW_OF_TABLE)
         of_move = self._shown(MOVE_FEATURES, MOVE_WIDTH, _FEW_OF_MOVE)

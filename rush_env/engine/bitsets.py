@@ -91,7 +91,7 @@ def above_lowest(typing_context: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-class _Members(types.SimpleIteratorType):
+class _Members(types.SimpleIteratorType):  # type: ignore[name-defined]
     """The type of `members(...)`. Its value points to the members that are still to come."""
 
     def __init__(self) -> None:

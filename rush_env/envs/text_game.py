@@ -246,4 +246,4 @@ class _SharedTexts(Sequence[str]):
         return read(self._space, self._memory, self._count)
 
 
-read_from_shared_memory.register(_Text, _SharedTexts)
+read_from_shared_memory.register(_Text, _SharedTexts)  # type: ignore[arg-type]

@@ -11,7 +11,6 @@ from rush_env.engine.decoder import checked_observation
 from rush_env.engine.state import History, Mask, Observation, ScoreParts, Tables, new_tables
 from rush_env.engine.step import SIMULATED
 from rush_env.game.deal import Deal, DealLike, as_deal, deal_number, true_number
-from rush_env.game.notebook import drawn
 from rush_env.game.position_text import read_position, settle, write_position
 from rush_env.rules.cards import NAMES
 from rush_env.rules.errors import GameOverError, IllegalMoveError, RushError
@@ -257,7 +256,9 @@ class Game:
         return self.to_text()
 
     def _repr_png_(self) -> Any:
-        return drawn("game_png", self)
+        from rush_env.render.pixels import game_png  # Pillow loads only for a picture
+
+        return game_png(self)
 
     def __repr__(self) -> str:
         standing = self.outcome or f"{sum(self.foundations)} cards home"

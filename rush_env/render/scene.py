@@ -145,7 +145,7 @@ def changed_rules(options: Options) -> list[str]:
     """How a game differs from the ordinary one of its mode."""
     changed = options.changed()
     rules = [words(changed[name]) for name, words in _RULES.items() if name in changed]
-    return ["sees hidden cards"] * options.thoughtful + rules
+    return ["sees hidden cards", *rules] if options.thoughtful else rules
 
 
 def taken_back(steps: Sequence[Step]) -> dict[int, int]:

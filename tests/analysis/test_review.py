@@ -11,7 +11,7 @@ from rush_agents import analyse, load, review
 from rush_agents.analysis.advice import Layouts, share
 from rush_agents.analysis.reviews import MARGIN, Loss
 from rush_agents.cli.commands.play import play
-from rush_agents.viewer.hints import Hints
+from rush_agents.human.hints import Hints
 from rush_env import DRAW, END, Game, Move, Replay, RushError
 
 # 7D-8C turns up a card at once, but takes the place that the stock's 7H needs.

@@ -8,12 +8,12 @@ import sys
 import pygame
 import pytest
 from PIL import ImageColor
+from rush_env.render.human_game import BUTTONS, HumanGame
 
 from rush_agents import Agent, load, watch
-from rush_agents.viewer.hints import Hints
+from rush_agents.human.hints import Hints
 from rush_env import Game, Move, Replay
 from rush_env.render import art, layout, window
-from rush_env.render.human_game import BUTTONS, HumanGame
 from rush_env.render.window import Playback
 from viewer import PEEKING, GoesBack, played
 

@@ -14,7 +14,7 @@ import rush_env
 from cases import CASES
 from rush_agents import Agent, evaluate, load, watch
 from rush_agents.analysis.reviews import Review, find_loss, review
-from rush_agents.viewer.hints import Hints
+from rush_agents.human.hints import Hints
 from rush_agents.viewer.watch import review_data
 from rush_env import Deal, Game, Replay, RushError
 from rush_env.render.scene import current_scene

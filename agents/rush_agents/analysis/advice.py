@@ -131,7 +131,7 @@ def way_text(moves: Iterable[Move], game: Game) -> str:
             texts += [text] if is_reached else [*draws, text]
             before_draws, draws = game.copy(), []
     runs = ((text, len(list(run))) for text, run in itertools.groupby(texts + draws))
-    return ", ".join(text + f" {count} times" * (count > 1) for text, count in runs)
+    return ", ".join(f"{text} {count} times" if count > 1 else text for text, count in runs)
 
 
 class Layouts:

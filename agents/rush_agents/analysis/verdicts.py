@@ -52,7 +52,8 @@ def _step_text(found: Review, step: int) -> str:
 
 
 def _way_back_text(found: Review) -> str:
-    assert found.way_back and found.lost
+    assert found.way_back
+    assert found.lost
     if not found.way_back.undos:
         return "With every card known, the last position can still be won"
     undos, step = counted(found.way_back.undos, "step"), _step_text(found, found.lost.step)

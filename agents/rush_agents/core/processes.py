@@ -75,6 +75,8 @@ class Process:
                 env=os.environ | ONE_THREAD | {self._tag: "1"} | _encoding_for(log),
                 start_new_session=log is not None,
             )
+        assert self._popen.stdout
+        assert self._popen.stdin
         self._channel = Channel(self._popen.stdout, self._popen.stdin)
         self._deadline, self._suspended_seconds, self._is_late = math.inf, 0.0, False
         self._stopped = threading.Event()

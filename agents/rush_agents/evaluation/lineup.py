@@ -177,9 +177,9 @@ class Lineup:
         for one in self._agents:
             stems.append(distinct(re.sub(r"[^\w@-]+", "_", one.name)[-100:].lower(), stems, "-"))
             own = dict(options)
-            if voter := self._as_asked.get((one.name, mode)):
-                if voter.description.trained:  # its restraint holds, as it would in this process
-                    own.setdefault("undo_limit", voter.description.options.undo_limit)
+            voter = self._as_asked.get((one.name, mode))
+            if voter and voter.description.trained:  # its restraint holds, as in this process
+                own.setdefault("undo_limit", voter.description.options.undo_limit)
             log = self._logs / f"{stems[-1]}.log"
             agent = IsolatedAgent(one.given, mode, own, limit, log, self._trust)
             players.append(Player(one, agent.description, agent))

@@ -193,7 +193,7 @@ def _timed_steps(game: Game, moves: Sequence[int], timings: Sequence[float | Non
 def _write_episode(
     group: Any, start: dict[str, Any], first: Any, actions: Sequence[int], steps: Sequence[Any]
 ) -> None:
-    """Write what `reset` and `step` returned, in Minari's layout. Its own writer cannot compress."""
+    """Write what `reset` and `step` returned, in Minari's layout. Its writer cannot compress."""
     from minari import EpisodeMetadataCallback
 
     first_obs, first_info = first

@@ -19,6 +19,7 @@ from rush_agents.evaluation.differences import Difference, comparable, differenc
 from rush_agents.evaluation.result import FAILED, ROW, UNFINISHED, Result, written
 from rush_agents.evaluation.standings import standings
 from rush_env.engine.state import OUTCOMES
+from rush_env.game.replay import Reply
 from rush_env.io.files import PathLike, checked_fields, read_versioned, write_text
 from rush_env.rules.errors import RushError
 from rush_env.rules.modes import get_mode
@@ -129,7 +130,7 @@ _StoredGames: Any = msgspec.defstruct(
         *((name, GenericAlias(list, _CELL_TYPES[ROW[name].kind])) for name in _COLUMNS),
         ("actions", list[bytes] | None, None),
         ("choices", list[bytes] | None, None),
-        ("replies", list[tuple[_Reply, ...]] | None, None),
+        ("replies", list[tuple[Reply, ...]] | None, None),
         ("timings", list[tuple[_Number | None, ...]] | None, None),
         ("stopped", list[str] | None, None),
     ],

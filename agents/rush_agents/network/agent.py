@@ -44,7 +44,9 @@ def trained_rules(trained: Options) -> dict[str, Any]:
 
 def value_note(clear_bonus: float, gamma: float) -> str:
     """What a network's value holds beside the game's points, if anything."""
-    parts = [f"includes a training bonus of {clear_bonus:,.0f} for clearing"] * bool(clear_bonus)
+    parts = []
+    if clear_bonus:
+        parts.append(f"includes a training bonus of {clear_bonus:,.0f} for clearing")
     parts += [f"discounts later points by {gamma:g} a step"] * (gamma < 1)
     return f"The value {' and '.join(parts)}." if parts else ""
 

@@ -39,7 +39,7 @@ class Stack:
 
     @classmethod
     def of(cls, venv: VecEnv | None, given: Env | VecEnv | None) -> "Stack":
-        """The wrappers of `venv`. Those of `given`, which a user's `wrap` made, take their place."""
+        """The wrappers of `venv`. Those `given`, which a user's `wrap` made, take their place."""
         batched = layers_of(given if isinstance(given, VecEnv) else venv)
         if isinstance(given, gym.Env):
             single = layers_of(given)
@@ -182,7 +182,8 @@ def _rebuilt(copies: Sequence[Copy], base: Any) -> Any:
             layers.append(layers[-1])
             continue
         kind, state = one
-        layers.append(layer := object.__new__(kind))
+        layer: Any = object.__new__(kind)
+        layers.append(layer)
         vars(layer).update(Unpickler(io.BytesIO(state)).load())
         if isinstance(layer, gym.wrappers.NormalizeObservation):
             layer.update_running_mean = False

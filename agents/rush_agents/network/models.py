@@ -118,7 +118,7 @@ def agent_of(model: Model, mode: str | None, options: Mapping[str, Any]) -> Agen
     agent.value_unit = "points" if model.reward_scale else "reward"
     agent.value_note, agent.wrapper_names = value_note(0, model.gamma), model.wrappers.names
     if model.wrappers:
-        vars(agent)["wrap"] = model.wrappers
+        agent.wrap = model.wrappers  # type: ignore[method-assign]
     return agent
 
 
@@ -128,7 +128,8 @@ def _check_spaces(model: Model, game: RushEnv) -> None:
     taken, given = model.policy.observation_space, model.policy.action_space
     if _shape(shown) != _shape(taken) or actions != given:
         raise RushError(
-            f"this model takes observations of shape {_shape(taken, list)} and gives {given}, where "
+            f"this model takes observations of shape {_shape(taken, list)} "
+            f"and gives {given}, where "
             f"the game has {_shape(shown, list)} and {actions}: give load the options that it "
             "trained with, and all of its wrappers as wrap=lambda env: YourWrapper(env)"
         )
@@ -179,7 +180,8 @@ def copy_of_policy(policy: Any) -> Any:
     policy = copy.copy(policy)
     if isinstance(policy, _ACTOR_CRITICS):
         policy.action_dist = copy.copy(policy.action_dist)
-        policy.action_dist.distribution = None  # after training it cannot be copied
+        # After training, the latest distribution cannot be copied.
+        policy.action_dist.distribution = None  # type: ignore[assignment]
     return copy.deepcopy(policy).cpu().eval()
 
 

@@ -39,7 +39,7 @@ def from_server(name: str, mode: str = "draw3", **options: Any) -> ChatAgent:
     except ValueError:
         raise RushError(f"a model's settings are NAME=VALUE with & between: {query!r}") from None
     settings = {key: _value(text) for key, text in pairs}
-    own = {"games_at_once": 8}
+    own: dict[str, Any] = {"games_at_once": 8}
     own |= {key: settings.pop(key) for key in _OF_THE_AGENT if key in settings}
     if "system_file" in settings:
         options["system_prompt"] = read_text(str(settings.pop("system_file")), _LONGEST_PROMPT)

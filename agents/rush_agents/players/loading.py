@@ -255,7 +255,8 @@ def _as_agent(thing: Any, mode: str | None, wrap: Wrap | None, options: Mapping[
         agent = _Adapter(thing, mode, {**own, **options})
     if wrap:
         outer, agent = agent.wrap, copy.copy(agent)
-        vars(agent)["wrap"] = functools.partial(_one_inside_another, wrap, outer)
+        both = functools.partial(_one_inside_another, wrap, outer)
+        agent.wrap = both  # type: ignore[method-assign]
     return agent
 
 

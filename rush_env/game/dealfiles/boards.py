@@ -201,7 +201,7 @@ def check_unplayed(pile: str, cards: Sequence[object], mode: str) -> None:
     for card in cards:
         is_ace = _is_card(str(card)) and rank_of(card_index(str(card))) == 0
         if not (is_ace and mode == "ace-in-the-hole"):
-            hint = " (aces start there only in mode ace-in-the-hole)" * is_ace
+            hint = " (aces start there only in mode ace-in-the-hole)" if is_ace else ""
             raise RushError(f"{card!s:.20} is on a foundation{hint}: {_MID_GAME}")
 
 

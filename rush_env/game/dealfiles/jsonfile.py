@@ -21,8 +21,7 @@ begins = re.compile(r"""[ \t]*(\{\s*(["'}]|$)|\[\s*([\[{"'-]|[0-9]+[\s,.\]]|$))"
 # Whether a line is surely part of the JSON above it, even if it holds cards.
 continues = re.compile(r"""[\s,]*+(["'\[\]{}]|[0-9]{1,19}[\s,\]]*$)""").match
 
-_GAP = re.compile(r"(?:[\s,]++|(?:#|//|```)[^\n]*+)*+")
-_TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
+_GAP = re.compile(r"(?:\s++|#[^\n]*+)*+")
 _NUMBERED_RANK = re.compile(r"^\s*0?(1[0-3]|[1-9])(?=\D)")
 _PILE_KEYS = ("columns", "tableau piles")
 _WRAPPERS = ("deal", "deals", "number", "numbers")
@@ -30,31 +29,44 @@ _WRAPPERS = ("deal", "deals", "number", "numbers")
 
 def read(content: str, mode: str, first_line: int) -> Iterator[Deal]:
     """The deals of each top-level value in turn. A list's items are never held all at once."""
-    content = content if '"' in content else content.replace("'", '"')  # as Python prints it
-    content = _TRAILING_COMMA.sub(" ", content)
     decode = json.JSONDecoder(object_pairs_hook=_fields, parse_int=_whole_number).raw_decode
-    at, in_list = 0, False
+    at = _after_gap(content, 0)
     try:
-        while (gap := _GAP.match(content, at)) and (at := gap.end()) < len(content):
-            if content[at] == "[]"[in_list]:
-                at, in_list = at + 1, not in_list
-                continue
-            value, end = decode(content, at)
-            if content[end : end + 1].isdecimal():  # 084 would be read as 0 and 84
-                raise RushError(f"not JSON: {content[at : at + 40].split()[0]!r:.40}")
-            yield from _deals(value, mode, depth=in_list)
-            at = end
-        if not in_list:
-            return
-        fault = "the file ends inside a list: it has been cut short"
+        while at < len(content):
+            in_list = content[at] == "["
+            if in_list:
+                at = _after_gap(content, at + 1)
+            has_more = not content.startswith("]", at) or not in_list
+            while has_more:
+                value, end = decode(content, at)
+                if content[end : end + 1].isdecimal():  # 084 would be read as 0 and 84
+                    raise json.JSONDecodeError("A number begins with 0", content, at)
+                yield from _deals(value, mode, depth=in_list)
+                at = _after_gap(content, end)
+                has_more = in_list and content.startswith(",", at)
+                if has_more:
+                    at = _after_gap(content, at + 1)
+            if in_list:
+                if not content.startswith("]", at):
+                    raise json.JSONDecodeError("Expecting ',' or ']'", content, at)
+                at = _after_gap(content, at + 1)
+        return
     except json.JSONDecodeError as error:
         at, fault = error.pos, f"not JSON at character {error.colno}: {error.msg}"
+        if at >= len(content):
+            fault = "the JSON is not finished: the file has been cut short"
     except RecursionError:
         fault = f"nested deeper than the limit of {MAX_NESTING} levels"
     except RushError as error:
         fault = str(error)
     line = first_line + content.count("\n", 0, at)
     raise RushError(f"line {line}: {fault}")
+
+
+def _after_gap(content: str, at: int) -> int:
+    """Where the next thing begins that is no space and no comment."""
+    gap = _GAP.match(content, at)
+    return gap.end() if gap else at
 
 
 def _whole_number(digits: str) -> int:

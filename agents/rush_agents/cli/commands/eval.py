@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 _SEEDS_HELP = "A sweep's folder, NAME=RUN,RUN or NAME=PATTERN is scored over its seeds too."
 _MODE_HELP = "A mode, several with commas, or all.  [default: the trained agents' own, or draw3]"
-_CLASS_HELP = "A pattern such as 'class/*/bot.py:Bot' names each agent after its folder. A folder of replays is scored too."
+_CLASS_HELP = (
+    "A pattern such as 'class/*/bot.py:Bot' names each agent after its folder. "
+    "A folder of replays is scored too."
+)
 
 
 def eval(

@@ -11,7 +11,9 @@ from rush_agents.cli.console import note, progress_bar
 
 
 def leaderboard(
-    out: Annotated[Path, typer.Option(help="The page to renew.")] = Path("docs/leaderboard.md"),
+    out: Annotated[Path, typer.Option(help="The page. Its rows lie beside it.")] = Path(
+        "docs/leaderboard.md"
+    ),
     games: Annotated[
         Path,
         typer.Option(help="A folder for the reports. Games already in it are not played again."),
@@ -23,41 +25,35 @@ def leaderboard(
         str,
         typer.Option(
             help="Which tables they play for, with commas: a mode, last-move, no-undo, "
-            "classic, classic-draw1, undo-4, undo-10, slow or grid."
+            "classic, classic-draw1, undo-4, undo-10 or slow."
         ),
     ] = "all",
     deals: Annotated[int, typer.Option(min=2, help="Test deals in each table.")] = 1000,
     classic_deals: Annotated[int, typer.Option(min=2, help="Shuffles of classic Klondike.")] = 2000,
-    grid_deals: Annotated[
-        int | None,
-        typer.Option(
-            min=2, help="Deals in each cell of the grid.  [default: a hundredth of --deals]"
-        ),
-    ] = None,
     workers: flags.Workers = None,
     ray: flags.RayAddress = None,
 ) -> None:
     """Score the shipped agents in every mode, and write the leaderboard page."""
-    from rush_agents.cli.maintainers.leaderboard.contests import (
-        AGENTS,
-        CONTESTS,
-        ReportFolder,
-        play_grid,
-    )
+    from rush_agents.cli.maintainers.leaderboard.contests import AGENTS, CONTESTS, ReportFolder
     from rush_agents.cli.maintainers.leaderboard.page import page
-    from rush_env.io.files import check_writable, read_text, write_text
+    from rush_agents.cli.maintainers.leaderboard.rows import read_rows, row_of, write_rows
+    from rush_env.io.files import check_outputs, write_text
 
-    players, names = _chosen("agent", agents, AGENTS), _chosen("table", tables, [*CONTESTS, "grid"])
-    check_writable(out)
+    players, names = _chosen("agent", agents, AGENTS), _chosen("table", tables, CONTESTS)
+    data = out.with_suffix(".json")
+    check_outputs([out, data])
+    rows = {(row.contest, row.agent): row for row in read_rows(data)}
     with progress_bar("playing") as update:
         folder = ReportFolder(games, workers, ray, update)
         for name in names:
-            if name == "grid":
-                play_grid(folder, players, grid_deals or max(deals // 100, 2))
-                continue
-            for agent in (agent for agent in CONTESTS[name].agents if agent in players):
-                folder.play(agent, CONTESTS[name], classic_deals if "classic" in name else deals)
-    write_text(out, page(folder, read_text(out, max_bytes=2**20) if out.is_file() else ""))
+            contest, is_classic = CONTESTS[name], name.startswith("classic")
+            for agent in (agent for agent in contest.agents if agent in players):
+                result = folder.play(agent, contest, classic_deals if is_classic else deals)
+                is_paired = "tips" in contest.agents and not is_classic
+                tips = folder.play("tips", contest, len(result.deals)) if is_paired else None
+                rows[name, agent] = row_of(name, result, tips)
+                write_rows(data, list(rows.values()))
+    write_text(out, page(list(rows.values())))
     note(f"Wrote {out}.")
 
 

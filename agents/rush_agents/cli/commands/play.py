@@ -16,7 +16,7 @@ from rush_agents.cli import flags, games
 from rush_agents.cli.console import note
 
 if TYPE_CHECKING:
-    from rush_agents.viewer.play.schedule import Scheduled
+    from rush_agents.human.schedule import Scheduled
     from rush_env import Replay
 
 _FOLDER = Path("runs", "play")
@@ -51,8 +51,8 @@ def play(
     classic: flags.Classic = False,
 ) -> None:
     """Play yourself, in a browser and against the clock."""
-    from rush_agents.viewer.play.human import HumanPlayer
-    from rush_agents.viewer.play.server import PlayServer
+    from rush_agents.human.player import HumanPlayer
+    from rush_agents.human.server import PlayServer
     from rush_env.io.files import check_writable, quoted
 
     split = split or ("train" if deals is None else "test")
@@ -82,7 +82,7 @@ def play(
 def _schedule(
     deal: str | None, deals: str | None, split: str, mode: str, options: dict[str, Any], out: Path
 ) -> "Iterable[Scheduled]":
-    from rush_agents.viewer.play.schedule import games_of_a_set, single_games
+    from rush_agents.human.schedule import games_of_a_set, single_games
     from rush_env import RushError
 
     if deal is not None and deals is not None:

@@ -133,11 +133,8 @@ class Figures:
         sample = [one for one in self._gallery.examined.values() if one.game.run in method.runs]
         if not sample:
             return {"examined": 0}
-        mistakes = {
-            one.game: one.review.losing
-            for one in sample
-            if one.fault == "mistake" and one.review.losing
-        }
+        blamed = {one.game: one.review.losing for one in sample if one.fault == "mistake"}
+        mistakes = {game: decision for game, decision in blamed.items() if decision}
         worst = sorted(mistakes, key=lambda game: -mistakes[game].loss)[:_COSTLIEST]
         costliest = self._gallery.views(zip(worst), self._runs, rank=0)
         for view, game in zip(costliest, worst, strict=True):
@@ -172,7 +169,7 @@ class Figures:
             "methods": [above, below],
             "cleared": _estimate(gap.clear_rate),
             "score": _estimate(gap.mean_score),
-            "probability": _estimate(gap.probability) if self._standing.has_seeds else None,
+            "probability": _estimate(gap.probability) if gap.probability else None,
             "ahead": [int((gaps > 0).sum()), int((gaps < 0).sum())],
             "sameRules": gap.same_rules,
             "leads": [self._gallery.views(games, self._runs, rank) for games in leads],
@@ -201,7 +198,7 @@ class Figures:
 
 
 def _leaders(standing: Standing) -> list[int]:
-    """The places of the two best scores. One who sees hidden cards is no rival to two who do not."""
+    """The places of the two best scores. Seeing hidden cards makes no rival to fair play."""
     entries = standing.entries
     ranked = sorted(range(len(entries)), key=lambda at: -entries[at].mean_score.value)
     fair = [at for at in ranked if not entries[at].options.thoughtful]

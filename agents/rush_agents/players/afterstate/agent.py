@@ -196,7 +196,7 @@ class Afterstate(Hindsight):
         return actions if turns_up else [*actions, END]
 
     def _prices(self, table: Any) -> Prices:
-        """A second costs a point of the time bonus. Points count as a share of those for a clear."""
+        """A second costs a point of the time bonus. Points count as a share of a clear's."""
         options, points = self.options, clear_value(int(table["ms_left"]) / 1000)
         second = 1 / points if options.time_limit else 0.0
         return Prices(

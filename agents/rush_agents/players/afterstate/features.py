@@ -46,7 +46,7 @@ _LOCKED_KIN = _group(2, _PAIRS + 1, _PLACES)        # has cards under it, parent
 _TALON_PLACE = _group(24, 3, _WHENS, 2)             # index, cards after it, when, in reach
 _TALON_RUN = _group(3, 2, _WHENS, 7, 7)             # index in its draw, first draw, when: three
 _TALON_RANK = _group(13, 3, 3, _WHENS, 2)           # rank, index in its draw, draw, when, in reach
-_TALON_KIN = _group(_PAIRS, _PLACES, 3, 2)          # parents, predecessor, index in draw, first draw
+_TALON_KIN = _group(_PAIRS, _PLACES, 3, 2)          # parents, predecessor, place in draw, first one
 _CARDS_LEFT = _group(22, 25)                        # hidden cards, talon cards
 _SPACES = _group(7, 4)                              # cards in the turning column, empty columns
 _STUCK_TALON = _group(25, 25)                       # talon cards never freed, in each game
@@ -74,7 +74,7 @@ class Scratch(NamedTuple):
     place: NDArray[np.uint8]
     when_in_order: NDArray[np.uint8]  # the round that frees it, if draws reach only some cards
     when: NDArray[np.uint8]  # and if they reach all
-    index: NDArray[np.uint8]  # in the talon
+    talon_index: NDArray[np.uint8]
     talon: NDArray[np.uint8]  # the cards of the talon, by index
 
 
@@ -84,7 +84,11 @@ def new_scratch() -> Scratch:
 
 @kernel
 def _relaxed_game(
-    layout: Layout, state: Afterstate, talon: NDArray[np.uint8], in_order: bool, when: Rows
+    layout: Layout,
+    state: Afterstate,
+    talon: NDArray[np.uint8],
+    in_order: bool,
+    when: NDArray[np.uint8],
 ) -> int:
     """Play all moves at once, round by round, as if a card could hold any number of children.
 
@@ -143,8 +147,8 @@ def _note_places(layout: Layout, state: Afterstate, scratch: Scratch) -> None:
     for dealt_to in members(state.key & TALON_PLACES):
         bit = lowest(layout.talon[dealt_to])
         place[bit] = _IN_REACH if has(state.reach, bit) else _OUT_OF_REACH
-        scratch.talon[index], scratch.index[bit] = bit, index
-        index += 1
+        scratch.talon[index], scratch.talon_index[bit] = bit, index
+        index += 1  # noqa: SIM113
 
 
 @inlined
@@ -158,7 +162,7 @@ def _seen_from(scratch: Scratch, index: int, other: int) -> int:
     """Where the card `other` is, as the talon's card at `index` sees it. It is from 1 to 7."""
     place = scratch.place[nonnegative(other)]
     if place in (_IN_REACH, _OUT_OF_REACH):
-        its_index = scratch.index[nonnegative(other)]
+        its_index = scratch.talon_index[nonnegative(other)]
         return int(1 + (its_index > index) + 2 * (its_index // 3 != index // 3))
     return 5 if place == _HIDDEN else 6 if place == _HOME else 7
 

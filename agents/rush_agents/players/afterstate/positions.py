@@ -176,7 +176,7 @@ def find_children(
 
 @kernel
 def _has_home(prepared: Afterstates, rows: int, home: int) -> bool:
-    for row in range(rows):
+    for row in range(rows):  # noqa: SIM110
         if prepared[row].home == home:
             return True
     return False

@@ -80,9 +80,15 @@ def unpacked(stored: Tensors, width: int) -> Tensors:
 def network_of(tensors: Tensors) -> ValueNetwork:
     """It shares the arrays of `tensors`, so learning changes those."""
     width = tensors["table"].shape[1]
-    units = [np.zeros(size, np.float32) for size in (width, SECOND_WIDTH, width)]
+    first, second, gradient = [np.zeros(size, np.float32) for size in (width, SECOND_WIDTH, width)]
     return ValueNetwork(
-        tensors["table"], tensors["second"], tensors["output"], *units, new_scratch()
+        tensors["table"],
+        tensors["second"],
+        tensors["output"],
+        first,
+        second,
+        gradient,
+        new_scratch(),
     )
 
 

@@ -12,12 +12,14 @@ from rush_agents.players.search.nodes import (
     NODE,
     Node,
     Nodes,
+    Rules,
     cards_to_free,
     find_children,
 )
+from rush_env.engine.bitsets import has
 from rush_env.engine.instructions import count, lowest
 from rush_env.engine.jit import kernel
-from rush_env.engine.state import Integers, Table
+from rush_env.engine.state import Integers
 from rush_env.solver import position
 from rush_env.solver.line import MoveList, append, new_move_list
 from rush_env.solver.position import LAYOUT, UP, Layout, Position, bit_of, position_of
@@ -29,7 +31,8 @@ REVEAL, CLEAR, SCORE = range(3)
 MAX_ROOTS = 1024
 _BRANCHING = 8  # room in a layer for each node of the one before
 _SPARE = 256  # rows in a layer for roots and leaves
-_ROW_BITS = 24
+_ROW_BITS = 24  # the low bits of a heap item, or of a transposition, name a row of the pool
+_ROW_MASK = (1 << _ROW_BITS) - 1
 
 
 class Objective(NamedTuple):
@@ -48,7 +51,8 @@ _STATE = np.dtype([*_COUNTS, ("value", "f8"), ("bound", "f8")])
 class Beam(NamedTuple):
     """All the memory of a search."""
 
-    layouts: NDArray[np.void]  # the one in use, and a spare
+    layout: NDArray[np.void]  # an array of one, as are the next two
+    spare_layout: NDArray[np.void]
     state: NDArray[np.void]
     roots: Nodes
     kept: Nodes  # every node that was taken from the pool
@@ -64,7 +68,8 @@ def new_beam(width: int) -> Beam:
     """Room for searches up to this wide."""
     pooled = _BRANCHING * width + _SPARE
     return Beam(
-        np.zeros(2, LAYOUT),
+        np.zeros(1, LAYOUT),
+        np.zeros(1, LAYOUT),
         np.zeros(1, _STATE),
         np.zeros(MAX_ROOTS, NODE),
         np.zeros(48 * (width + _SPARE), NODE),
@@ -83,13 +88,18 @@ def is_reveal(objective: Objective, node: Node) -> bool:
 
 
 @kernel
+def _hash(node: Node) -> int:
+    key = (node.face_up * 0x2545F4914F6CDD1D) ^ node.home
+    key = (key * 0x5851F42D4C957F2D) ^ node.talon
+    return int((key * 0x2545F4914F6CDD1D) ^ node.locked ^ (node.waste << 52))
+
+
+@kernel
 def _add(beam: Beam, node: Node) -> None:
     """Put a node in the pool, unless it holds a better one for the same position."""
     state = beam.state[0]
-    key = (node.face_up * 0x2545F4914F6CDD1D ^ node.home) * 0x5851F42D4C957F2D ^ node.talon
-    key = key * 0x2545F4914F6CDD1D ^ node.locked ^ node.waste << 52
-    row = find_row(beam.transpositions, state.rows, state.stamp, key)
-    held = (beam.transpositions[row, 1] & (1 << _ROW_BITS) - 1) - 1
+    row = find_row(beam.transpositions, state.rows, state.stamp, _hash(node))
+    held = (beam.transpositions[row, 1] & _ROW_MASK) - 1
     if held < 0:
         beam.pool[state.pooled] = node
         state.pooled += 1
@@ -114,15 +124,15 @@ def _sift(heap: NDArray[np.int64], size: int, index: int) -> None:
 @kernel
 def _select(beam: Beam, objective: Objective) -> None:
     """Keep the pool's roots and reveals, and the best `width` of the others."""
-    layout, state, heap = beam.layouts[0], beam.state[0], beam.heap
+    layout, state, heap = beam.layout[0], beam.state[0], beam.heap
     size, room = state.pooled, objective.width
     for row in range(size):
-        heap[row] = int(beam.pool[row].cost * 256) << _ROW_BITS | row
+        heap[row] = (int(beam.pool[row].cost * 256) << _ROW_BITS) | row
     for index in range(size // 2 - 1, -1, -1):
         _sift(heap, size, index)
     last = min(state.kept + objective.width + _SPARE, len(beam.kept))
     while size and state.kept < last:
-        node = beam.pool[heap[0] & (1 << _ROW_BITS) - 1]
+        node = beam.pool[heap[0] & _ROW_MASK]
         size -= 1
         heap[0] = heap[size]
         _sift(heap, size if room else 0, 0)
@@ -137,9 +147,9 @@ def _select(beam: Beam, objective: Objective) -> None:
 
 
 @kernel
-def _note_if_best(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
+def _note_if_best(beam: Beam, rules: Rules, objective: Objective, row: int) -> None:
     """Note a kept node if it is the best end of a line so far."""
-    layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
+    layout, state, node = beam.layout[0], beam.state[0], beam.kept[row]
     if objective.goal == REVEAL:
         value = -node.cost if is_reveal(objective, node) else -np.inf
     elif objective.goal == CLEAR and cards_to_free(layout, node):
@@ -158,12 +168,12 @@ def _is_worth_adding(objective: Objective, node: Node, child: Node) -> bool:
     if node.talon & objective.unseen and (taken & objective.unseen or child.resets > node.resets):
         return False
     known = node.known_ups if child.move & UP else node.known_places
-    return not (child.face_up & objective.unseen and known >> bit_of(child.move) & 1)
+    return not (child.face_up & objective.unseen and has(known, bit_of(child.move)))
 
 
 @kernel
-def _expand(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
-    layout, state, node = beam.layouts[0], beam.state[0], beam.kept[row]
+def _expand(beam: Beam, rules: Rules, objective: Objective, row: int) -> None:
+    layout, state, node = beam.layout[0], beam.state[0], beam.kept[row]
     beam.prepared[0] = node
     size = find_children(rules, layout, beam.prepared, beam.children)
     if objective.goal == REVEAL and node.talon & objective.unseen and size < len(beam.children):
@@ -171,10 +181,11 @@ def _expand(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
         nodes.draw_on(rules, beam.children[size], objective.unseen)
         size += 1
     for child in beam.children[:size]:
-        if child.ms > rules.ms_left or not _is_worth_adding(objective, node, child):
+        if child.ms > rules.budget_ms or not _is_worth_adding(objective, node, child):
             continue
         if child.depth > objective.undo_limit:
-            child.bias += objective.heuristic.commit * (node.depth <= objective.undo_limit)
+            if node.depth <= objective.undo_limit:
+                child.bias += objective.heuristic.commit
             child.bias += objective.heuristic.committed_card * count(node.talon ^ child.talon)
         child.parent, child.pinned = row, False
         child.cost = estimate_cost(rules, layout, objective.heuristic, child)
@@ -185,12 +196,12 @@ def _expand(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
 
 
 @kernel
-def search(beam: Beam, rules: Table, objective: Objective, roots: int) -> int:
+def search(beam: Beam, rules: Rules, objective: Objective, roots: int) -> int:
     """Search from the first `roots` roots. Returns the kept row that ends the best line, or -1.
 
     Roots are never dropped for want of width, so a line among them is never lost.
     """
-    layout, state = beam.layouts[0], beam.state[0]
+    layout, state = beam.layout[0], beam.state[0]
     state.kept, state.best, state.value, state.bound = 0, -1, -np.inf, np.inf
     state.rows = rows_for(_BRANCHING * objective.width + _SPARE + roots)
     deepest = first = 0
@@ -202,7 +213,7 @@ def search(beam: Beam, rules: Table, objective: Objective, roots: int) -> int:
     for layer in range(deepest, -1, -1):
         state.stamp, state.pooled = next_stamp(beam.transpositions, state.stamp), 0
         for root in beam.roots[:roots]:
-            if cards_to_free(layout, root) == layer and root.ms <= rules.ms_left:
+            if cards_to_free(layout, root) == layer and root.ms <= rules.budget_ms:
                 _add(beam, root)
         for row in range(first, state.kept):
             if not is_reveal(objective, beam.kept[row]):
@@ -215,9 +226,9 @@ def search(beam: Beam, rules: Table, objective: Objective, roots: int) -> int:
 
 
 @kernel
-def read_line(beam: Beam, rules: Table, objective: Objective, row: int) -> None:
+def read_line(beam: Beam, rules: Rules, objective: Objective, row: int) -> None:
     """Write the moves from its root to a kept row into `beam.moves`."""
-    layout, moves, last = beam.layouts[0], beam.moves, beam.kept[row]
+    layout, moves, last = beam.layout[0], beam.moves, beam.kept[row]
     moves[0] = 0
     while beam.kept[row].parent >= 0:
         move, row = beam.kept[row].move, beam.kept[row].parent
@@ -250,7 +261,7 @@ def _raised(layout: Layout, node: Node, unseen: int) -> Position:
 @kernel
 def keep_distinct(beam: Beam, rows: Integers, unseen: int, most: int) -> int:
     """Move to the front up to `most` rows that offer more than an earlier one, and count them."""
-    layout, size = beam.layouts[0], 0
+    layout, size = beam.layout[0], 0
     for row in rows:
         at, is_new = _raised(layout, beam.kept[row], unseen), size < most
         for earlier in rows[: size if is_new else 0]:

@@ -15,17 +15,10 @@ from rush_agents.players.search.beam import (
     new_beam,
     search,
 )
-from rush_agents.players.search.determinization import (
-    NOW,
-    RULES,
-    SAMPLE,
-    WORK,
-    GuessedGame,
-    predict,
-)
+from rush_agents.players.search.determinization import NO_STEP, GuessedGame, predict
 from rush_agents.players.search.heuristic import Heuristic, tuning_for
-from rush_agents.players.search.nodes import DRAW_ON, Node, Nodes
-from rush_env.engine.state import Integers, Observation, Tables, new_tables
+from rush_agents.players.search.nodes import DRAW_ON, RULES, Node, Nodes, SearchRules
+from rush_env.engine.state import Integers, Observation, Table, Tables, new_tables
 from rush_env.rules.moves import DRAW, UNDO
 from rush_env.rules.options import Options
 from rush_env.solver.line import MoveList, new_move_list
@@ -53,6 +46,15 @@ class Plan(NamedTuple):
         return [UNDO] * self.undos + list(self.line[1:].tolist())
 
 
+def _search_rules(table: Table) -> SearchRules:
+    rules = np.zeros(1, RULES)
+    for name in ("draw", "ranks", "free_resets", "reset_penalty", "move_ms", "tap_ms"):
+        rules[name] = table[name]
+    if not table["time_limit"]:  # only steps can run out, so each counts as a second
+        rules["move_ms"] = rules["tap_ms"] = 1000
+    return rules
+
+
 class BeliefState:
     """A search starts from all the roots at once.
 
@@ -63,27 +65,36 @@ class BeliefState:
     def __init__(self, options: Options, width: int, undo_limit: int) -> None:
         self.options, self.undo_limit = options, undo_limit
         self.tuning = tuning_for(options, undo_limit)
-        self._tables, history = new_tables(options, WORK + 1)
+        tables, history = new_tables(options, 3)
+        self._game = GuessedGame(
+            now=tables[0:1],
+            sample=tables[1:2],
+            work=tables[2:3],
+            rules=_search_rules(tables[0]),
+            history=history,
+            undo_limit=undo_limit,
+            past=np.zeros(0, np.int64),
+            guide=new_move_list(),
+            lines=np.zeros((_MAX_PLANS, _MAX_ACTIONS), np.int64),
+            spelt_out=np.zeros(_MAX_ACTIONS, np.int64),
+            solver=new_search(MAX_SOLVER_NODES),
+            nodes_spent=np.zeros(1, np.int64),
+        )
+        self.rules = self._game.rules[0]
         self._beam, self._playouts = new_beam(width), new_beam(1)
-        solver, past, guide = new_search(MAX_SOLVER_NODES), np.zeros(0, np.int64), new_move_list()
-        lines = np.zeros((_MAX_PLANS + 1, _MAX_ACTIONS), np.int64)
-        self._game = GuessedGame(self._tables, history, undo_limit, solver, lines, past, guide)
-        self._to_win = np.zeros((_MAX_SAMPLES + 1, _MAX_PLANS + 1), np.int64)
-        self.rules = self._tables[RULES]
-        if options.time_limit is None:  # only steps can run out, so each counts as a second
-            self.rules["move_ms"] = self.rules["tap_ms"] = 1000
-        self._clock_error = int(self.rules["time_limit"]) * _CLOCK_ERROR
+        self._to_win = np.zeros((_MAX_SAMPLES, _MAX_PLANS + 1), np.int64)
+        self._clock_error = int(tables[0]["time_limit"]) * _CLOCK_ERROR
         self.forget()
 
     def forget(self) -> None:
         self._steps: list[int] = []
-        self._fingerprint = self._ms_left = self._played = 0
+        self._fingerprint = self._seen = self._ms_left = self._played = 0
         self._last_action = DRAW
 
     def observe(self, obs: Observation, rng: np.random.Generator) -> bool:
         """Take in a checked observation. Returns whether the last action was to bring it."""
         self._obs, self._rng = obs, rng
-        fingerprint, ms_left, last_step, unseen = self._guess(NOW)
+        fingerprint, ms_left, last_step, unseen = self._guess(self._game.now)
         # The cards whose showing ends a line. A last unseen card can be told from the others.
         self.hidden = unseen if unseen.bit_count() > 1 else 0
         on_time = abs(ms_left - self._ms_left) <= self._clock_error
@@ -93,7 +104,7 @@ class BeliefState:
         self._ms_left = ms_left
         if self._last_action == UNDO:
             del self._steps[-1:]
-        if last_step < 0:
+        if last_step == NO_STEP:
             self._steps.clear()
         elif self._last_action != UNDO or not self._steps:
             self._steps.append(last_step)
@@ -102,7 +113,8 @@ class BeliefState:
 
     def expect(self, action: int) -> bool:
         """Note the action that is played next. Returns whether the game has room for it."""
-        self._fingerprint, self._ms_left, cut_short = predict(self._tables, action, self._played)
+        expected = predict(self._game.now, self._game.work, action, self._played)
+        self._fingerprint, self._seen, self._ms_left, cut_short = expected
         self._last_action = action
         self._played += 1
         return not cut_short
@@ -110,20 +122,20 @@ class BeliefState:
     def _seed(self) -> int:
         return int(self._rng.bit_generator.random_raw() >> 1)
 
-    def _guess(self, row: int) -> tuple[int, int, int, int]:
-        return determinization.guess(self._tables, self._game.history, row, self._obs, self._seed())
+    def _guess(self, table: Tables) -> tuple[int, int, int, int]:
+        return determinization.guess(table, self._game.history, self._obs, self._seed(), self._seen)
 
     def set_roots(self) -> None:
         """Make the roots: the present, and the positions that undo reaches."""
         past = np.array(self._steps[::-1][: MAX_ROOTS - 1], np.int64)
         self._game = self._game._replace(past=past)
         self.undos, self._roots = len(past), len(past) + 1
-        self.rules["time_limit"], self.rules["ms_left"] = self._ms_left, self._budget()
+        self.rules["clock_ms"], self.rules["budget_ms"] = self._ms_left, self._budget()
         determinization.read_past(self._beam, self._game)
         self._penalties = int(self.roots["penalties"][0])
 
     def guess_again(self) -> None:
-        self._guess(NOW)
+        self._guess(self._game.now)
         self.set_roots()
 
     def _budget(self) -> int:
@@ -135,7 +147,7 @@ class BeliefState:
     @property
     def table(self) -> Tables:
         """The present, with a guess at the unseen cards, as an array of one table."""
-        return self._tables[NOW : NOW + 1]
+        return self._game.now
 
     @property
     def talon_is_seen(self) -> bool:
@@ -169,8 +181,8 @@ class BeliefState:
         return False
 
     def _solve(self, undos: int, nodes: int) -> list[int]:
-        self.follow([UNDO] * undos)  # which leaves that position in WORK
-        actions = win_from(self._game.solver, self._tables[WORK:], nodes)
+        self.follow([UNDO] * undos)  # which leaves that position in `work`
+        actions = win_from(self._game.solver, self._game.work, nodes)
         return [UNDO] * undos + actions if actions else []
 
     def search(
@@ -196,7 +208,7 @@ class BeliefState:
     def reveals(self, most: int) -> list[Plan]:
         """The last search's lines to an unseen card, the cheapest first."""
         kept = self._beam.kept[: self._beam.state["kept"][0]]
-        (rows,) = np.nonzero(kept["face_up"] & self.hidden | (kept["move"] == DRAW_ON))
+        (rows,) = np.nonzero((kept["face_up"] & self.hidden) | (kept["move"] == DRAW_ON))
         rows = rows[np.argsort(kept["cost"][rows], kind="stable")]
         return self._plans(rows[: keep_distinct(self._beam, rows, self.hidden, most)])
 
@@ -220,7 +232,7 @@ class BeliefState:
 
     def play_out(self, plans: Sequence[Plan], heuristic: Heuristic) -> list[float]:
         """For each plan, the best score of greedy play after it, on one new sample."""
-        self._guess(SAMPLE)
+        self._guess(self._game.sample)
         objective, scores = Objective(SCORE, heuristic, 1, 0, self.undo_limit, math.inf), []
         for plan in plans:
             determinization.read_sample(self._playouts, self._game, plan.undos, plan.line)

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from rush_agents.players.search.nodes import Node, advance, face_down
+from rush_agents.players.search.nodes import Node, Rules, advance, face_down
 from rush_env.engine.instructions import count, lowest
 from rush_env.engine.jit import kernel
-from rush_env.engine.state import Table
 from rush_env.engine.step import time_bonus
 from rush_env.rules.modes import get_mode
 from rush_env.rules.options import Options
@@ -30,7 +29,7 @@ class Heuristic(NamedTuple):
 
 
 @kernel
-def estimate_cost(rules: Table, layout: Layout, heuristic: Heuristic, node: Node) -> float:
+def estimate_cost(rules: Rules, layout: Layout, heuristic: Heuristic, node: Node) -> float:
     """The points that a node has cost, and is expected to cost, against a clear in no time."""
     at, hidden = position_of(node), face_down(layout, node)
     seconds = (node.ms + rules.move_ms * count(layout.cards & ~at.home)) / 1000
@@ -44,18 +43,18 @@ def estimate_cost(rules: Table, layout: Layout, heuristic: Heuristic, node: Node
 
 
 @kernel
-def finish(rules: Table, layout: Layout, node: Node, moves: MoveList) -> float:
+def finish(rules: Rules, layout: Layout, node: Node, moves: MoveList) -> float:
     """Send up what can go without freeing a card, and return the score on ending then.
 
     Between equal scores the quicker is worth a little more.
     """
-    while node.ms + rules.move_ms <= rules.ms_left:
+    while node.ms + rules.move_ms <= rules.budget_ms:
         cards = movable_up(layout, position_of(node)) & (~node.locked | layout.bottoms)
         if not cards:
             break
         advance(rules, layout, node, lowest(cards) | UP)
         append(moves, node.move)
-    bonus = time_bonus(rules.time_limit - node.ms, count(node.home)) if rules.time_limit else 0
+    bonus = time_bonus(rules.clock_ms - node.ms, count(node.home)) if rules.clock_ms else 0
     return float(node.points + bonus - node.ms * 1e-7)
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rush_env.engine.bitsets import has, members, only_lowest, without_lowest
 from rush_env.engine.instructions import count, lowest
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import taps_to
@@ -41,6 +42,21 @@ NODE = np.dtype(
     ],
     align=True,
 )
+# What a search needs of the rules, and the time that it has.
+RULES = np.dtype(
+    [
+        ("draw", "i8"),
+        ("ranks", "i8"),
+        ("free_resets", "i8"),
+        ("reset_penalty", "i8"),
+        ("move_ms", "i8"),
+        ("tap_ms", "i8"),
+        ("clock_ms", "i8"),  # what the clock shows now; 0 for no clock
+        ("budget_ms", "i8"),  # the longest that a plan may take
+    ]
+)
+Rules: TypeAlias = Any  # one record of RULES
+SearchRules: TypeAlias = NDArray[np.void]  # an array of one
 Node: TypeAlias = Any
 Nodes: TypeAlias = NDArray[np.void]
 DRAW_ON = 2 * UP  # in place of a move: the draws that show an unseen card of the stock
@@ -53,10 +69,9 @@ def read_node(table: Table, layout: Layout, scratch: Layout, node: Node) -> None
     """Describe a table that was reached from the one that `layout` was read from."""
     at = position.read_table(table, scratch)
     node.face_up, node.locked, node.home, node.talon, node.reach, _ = at
-    node.key, cards = 0, at.talon
-    while cards:
-        node.key -= layout.leaving[lowest(cards)]
-        cards &= cards - 1
+    node.key = 0
+    for bit in members(at.talon):
+        node.key -= layout.leaving[bit]
     node.scored, node.known_ups, node.known_places = position.from_engine(table.scored), 0, 0
     node.points, node.penalties = score(table), -table.points[PART.penalties]
     node.resets, node.waste, node.bias = table.resets, table.waste, 0
@@ -74,9 +89,9 @@ def cards_to_free(layout: Layout, node: Node) -> int:
 
 
 @kernel
-def _draw_to(rules: Table, node: Node, place: int) -> None:
+def _draw_to(rules: Rules, node: Node, place: int) -> None:
     """Draw until the talon's card at `place`, a single bit, lies on top, and take it."""
-    wanted = count(node.key & place - 1) + 1
+    wanted = count(node.key & (place - 1)) + 1
     taps, resets = taps_to(rules.draw, count(node.talon), node.waste, wanted)
     if resets:
         node.resets += 1
@@ -88,7 +103,7 @@ def _draw_to(rules: Table, node: Node, place: int) -> None:
 
 
 @kernel
-def draw_on(rules: Table, node: Node, unseen: int) -> None:
+def draw_on(rules: Rules, node: Node, unseen: int) -> None:
     """Draw until one of `unseen` is in the waste. The talon's seen cards come first."""
     taps = (count(node.talon & ~unseen) - node.waste) // rules.draw + 1
     node.ms += rules.tap_ms * taps
@@ -97,19 +112,20 @@ def draw_on(rules: Table, node: Node, unseen: int) -> None:
 
 
 @kernel
-def advance(rules: Table, layout: Layout, node: Node, move: int) -> None:
+def advance(rules: Rules, layout: Layout, node: Node, move: int) -> None:
     """Play a move. Its time leaves out a run's stepping aside to a twin, which is rare."""
     bit = bit_of(move)
     card = 1 << bit
     if card & node.talon:
         _draw_to(rules, node, -layout.leaving[bit])
-    first_time_up = move & UP != 0 and not card & node.scored
-    turns_up = card & node.locked != 0 and layout.under[bit] != 0
-    from_talon, from_home = card & node.talon != 0, card & node.home != 0
+    first_time_up = (move & UP) != 0 and not card & node.scored
+    turns_up = (card & node.locked) != 0 and layout.under[bit] != 0
+    from_talon, from_home = (card & node.talon) != 0, (card & node.home) != 0
     points = move_points(position.rank_at(bit), first_time_up, turns_up, from_talon, from_home)
     node.points += sum(points)
     node.penalties -= points[PART.penalties]
-    node.scored |= card * first_time_up
+    if first_time_up:
+        node.scored |= card
     at = position.after(layout, position_of(node), move)
     node.face_up, node.locked, node.home, node.talon, node.reach, node.key = at
     node.ms += rules.move_ms
@@ -121,9 +137,9 @@ def advance(rules: Table, layout: Layout, node: Node, move: int) -> None:
 def _moves(layout: Layout, at: Position) -> MoveSets:
     harmless, rising = position.safe(at.home), position.movable_up(layout, at)
     if rising & harmless:
-        return MoveSets(1 << lowest(rising & harmless), 0)
-    ups = rising | at.reach & position.playable(at.home)
-    movable = at.locked | at.reach | position.foundation_tops(at) & ~harmless
+        return MoveSets(only_lowest(rising & harmless), 0)
+    ups = rising | (at.reach & position.playable(at.home))
+    movable = at.locked | at.reach | (position.foundation_tops(at) & ~harmless)
     places = position.placeable(layout, at) & movable & ~(ups & harmless)
     if places & at.home:
         places &= ~at.home | wanted_in_columns(layout, at, at.home & ~harmless)
@@ -142,13 +158,13 @@ def _is_new(prepared: Nodes, size: int) -> bool:
 
 
 @kernel
-def find_children(rules: Table, layout: Layout, prepared: Nodes, children: Nodes) -> int:
+def find_children(rules: Rules, layout: Layout, prepared: Nodes, children: Nodes) -> int:
     """Write the children of `prepared[0]`, and return how many there are.
 
     A child's `parent` is the row of `prepared` that it was played from, and likewise for those.
     """
     start = prepared[0]
-    freeing = start.talon | start.locked & ~layout.bottoms
+    freeing = start.talon | (start.locked & ~layout.bottoms)
     found_ups = found_places = cheap_ups = cheap_places = size = row = 0
     rows, room = 1, MAX_PREPARED
     while row < rows:
@@ -159,11 +175,14 @@ def find_children(rules: Table, layout: Layout, prepared: Nodes, children: Nodes
         if prepared[row].penalties == start.penalties:
             cheap_ups |= ups & freeing
             cheap_places |= places & freeing
-        room = min(room + (rows == row + 1), len(prepared))
+        if rows == row + 1:  # the last one so far, as on the way up of safe cards
+            room = min(room + 1, len(prepared))
         while ups | places:
-            move = lowest(ups) | UP if ups else lowest(places)
-            ups, places = ups & ups - 1, places if ups else places & places - 1
-            if freeing >> bit_of(move) & 1:
+            if ups:
+                move, ups = lowest(ups) | UP, without_lowest(ups)
+            else:
+                move, places = lowest(places), without_lowest(places)
+            if has(freeing, bit_of(move)):
                 if size < len(children):
                     children[size] = prepared[row]
                     advance(rules, layout, children[size], move)

@@ -20,9 +20,16 @@ from rush_env.engine.state import Mask, Observation
 from rush_env.game.game import Game
 from rush_env.rules.errors import RushError
 from rush_env.rules.moves import DRAW, END, Move
+from rush_env.rules.options import Options
 
 _HOPELESS = 0.02  # a chance that a clear fits the clock
 _UNHURRIED = 0.95
+
+
+def _imagine(obs: Observation, options: Options) -> Game:
+    """A game that looks like `obs`. Its unseen cards are made up, and stay unseen."""
+    rules = options.plain.as_dict() | {"mode": options.mode, "thoughtful": False}
+    return Game.from_observation(obs, 0, **rules)
 
 
 class Planner(CheckedAgent):
@@ -53,18 +60,13 @@ class Planner(CheckedAgent):
         """
         rules = self.options.plain.as_dict() | {"undo_limit": 0}
         fresh = type(self)(self.mode, self.effort, **rules)
-        game, moves = fresh._imagine(obs), []
+        game, moves = _imagine(obs, fresh.options), []
         seen = game.seen
         fresh.reset(seed)
         while game.seen == seen and not game.over:
             moves.append(Move(fresh.act(game.observation(), game.action_mask())))
             game.play(moves[-1])
         return moves
-
-    def _imagine(self, obs: Observation) -> Game:
-        """A game that looks like `obs`. Its unseen cards are made up, and stay unseen."""
-        rules = self.options.plain.as_dict() | {"mode": self.mode, "thoughtful": False}
-        return Game.from_observation(obs, 0, **rules)
 
     @property
     def _width(self) -> int:
@@ -93,7 +95,7 @@ class Planner(CheckedAgent):
         move = next((action for action in self._plan if action != DRAW), END)
         if move > DRAW or not mask[move]:
             return
-        game, draws = self._imagine(obs), self._plan.index(move)
+        game, draws = _imagine(obs, self.options), self._plan.index(move)
         played = game.copy()
         played.play(move)
         if played.moves == [DRAW] * draws + [move]:

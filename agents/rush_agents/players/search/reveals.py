@@ -1,6 +1,7 @@
 """The choice of the next reveal: a move that turns up or draws an unseen card.
 
 Nothing is learnt between two reveals, so whole plans are compared, on samples of the unseen cards.
+`plan_for_clear` has the four steps of docs/agents.md.
 """
 
 import math
@@ -63,11 +64,11 @@ class ClearEstimate:
     def __init__(self, belief: BeliefState, nodes: Nodes) -> None:
         rules, self._second = belief.rules, belief.tuning.scoring.second
         self._move, self._tap = int(rules["move_ms"]) / 1000, int(rules["tap_ms"]) / 1000
-        seconds = int(rules["ms_left"]) / 1000
+        seconds = int(rules["budget_ms"]) / 1000
         away, talon = 4 * int(rules["ranks"]) - _count(nodes["home"]), _count(nodes["talon"])
         resets = nodes["resets"] + talon / _CARDS_A_PASS[int(rules["draw"])]
         to_pay = (resets - np.maximum(nodes["resets"], rules["free_resets"])).min().clip(0)
-        points = clear_value(rules["time_limit"] / 1000) - to_pay * rules["reset_penalty"]
+        points = clear_value(rules["clock_ms"] / 1000) - to_pay * rules["reset_penalty"]
         self._clear_points = max(points, 0)
         face_down = away - talon - _count(nodes["face_up"])
         unseen = _count(belief.hidden & ~nodes["face_up"] & ~nodes["talon"])
@@ -102,6 +103,8 @@ def plan_for_clear(belief: BeliefState, in_time: float, nodes: int) -> list[int]
     """
     ample, far = in_time > _AMPLE, belief.undo_limit >= FAR_UNDO
     cheapest, promising = _WITH_FAR_UNDO if far else _WITH_NEAR_UNDO
+
+    # 1. A short plan that undo can take back needs little thought, or none.
     plans = _listed(belief, belief.tuning.revealing, cheapest)
     if plans and plans[0].is_safe:
         if ample and len(plans[0].actions) <= _SHORT and plans[0].penalties < _REVEAL_POINTS:
@@ -110,18 +113,29 @@ def plan_for_clear(belief: BeliefState, in_time: float, nodes: int) -> list[int]
             return _best(belief, plans[:6], nodes // 3, ample)
     if ample and far:
         nodes //= 3
+
+    # 2. List the plans to compare.
     if belief.undos:
-        _bias_against_lost_roots(belief, nodes // 8)
-        found = plans[:8] + _listed(belief, belief.tuning.revealing, promising)
-        if far and belief.talon_is_seen:
-            found += _starts_of_clears(belief)
-        distinct: dict[bytes, Plan] = {}
-        for plan in found:
-            distinct.setdefault(bytes(plan.actions), plan)
-        plans = list(distinct.values())
+        plans = _with_plans_from_the_past(belief, plans[:8], promising, nodes // 8)
         if not plans and belief.talon_is_seen and belief.find_guide(samples=12, nodes=20_000):
             plans = _listed(belief, belief.tuning.revealing, cheapest)
+
+    # 3. Solve the end of each on shared samples, and 4. drop the worse half until one is left.
     return _best(belief, plans, nodes, ample) if plans else []
+
+
+def _with_plans_from_the_past(
+    belief: BeliefState, cheapest: list[Plan], promising: _Shortlist, nodes: int
+) -> list[Plan]:
+    """Add plans from earlier positions that are more often winnable, and openings of clears."""
+    _bias_against_lost_roots(belief, nodes)
+    plans = cheapest + _listed(belief, belief.tuning.revealing, promising)
+    if belief.undo_limit >= FAR_UNDO and belief.talon_is_seen:
+        plans += _starts_of_clears(belief)
+    distinct: dict[bytes, Plan] = {}
+    for plan in plans:
+        distinct.setdefault(bytes(plan.actions), plan)
+    return list(distinct.values())
 
 
 def _listed(belief: BeliefState, heuristic: Heuristic, shortlist: _Shortlist) -> list[Plan]:

@@ -1,14 +1,14 @@
 """A person's games on the real clock. The page sends requests, and gets what a player may see."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from rush_agents.human.hints import Hints
+from rush_agents.human.schedule import Scheduled
+from rush_agents.human.view import card_ids, hint_view, table_view
 from rush_agents.players.loading import load
-from rush_agents.viewer.play.hints import Hints
-from rush_agents.viewer.play.schedule import Scheduled
-from rush_agents.viewer.play.view import card_ids, hint_view, table_view
 from rush_agents.viewer.watch import opened, watch
 from rush_env import END, Replay, RushError
 from rush_env.rules.errors import NoHintError
@@ -73,7 +73,7 @@ class HumanPlayer:
                 return self._answer_in_turn(request)
         raise BadRequestError(f"not a request of the page: {request!r:.60}")
 
-    def _answer_in_turn(self, request: Mapping[Any, Any]) -> Json:
+    def _answer_in_turn(self, request: object) -> Json:
         match request, self.game.over:
             case {"do": "play", "action": int(action)}, False if self._is_legal(action):
                 self._play(action)
@@ -119,9 +119,7 @@ class HumanPlayer:
                 replay.save(self.path)
             self._saving_fault = ""
         except (OSError, RushError):  # the next move tries again, with the whole game
-            self._saving_fault = (
-                "This game could not be saved. Is the disk full, or its folder gone?"
-            )
+            self._saving_fault = "This game could not be saved. Is the disk full?"
         return replay
 
     def _hint(self) -> Json:

@@ -8,8 +8,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from rush_agents.viewer.play.human import BadRequestError, HumanPlayer
-from rush_agents.viewer.play.view import play_page
+from rush_agents.human.player import BadRequestError, HumanPlayer
+from rush_agents.human.view import play_page
 from rush_env import RushError
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

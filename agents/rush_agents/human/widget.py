@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rush_agents.viewer.play.human import BadRequestError, HumanPlayer
-from rush_agents.viewer.play.schedule import single_games
-from rush_agents.viewer.play.view import play_page
+from rush_agents.human.player import BadRequestError, HumanPlayer
+from rush_agents.human.schedule import single_games
+from rush_agents.human.view import play_page
 from rush_env import Replay
 from rush_env.game.deal import DealLike
 from rush_env.render.page import assets
