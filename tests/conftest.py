@@ -13,7 +13,7 @@ pytest_plugins = ["viewer.fixtures"]
 # The tests run side by side, and torch's threads would spin while they wait for a busy core.
 os.environ["OMP_NUM_THREADS"] = "1"
 EXTRAS = (
-    *("torch", "stable_baselines3", "sb3_contrib", "filelock", "tensorboard", "pygame", "openai"),
+    *("torch", "stable_baselines3", "sb3_contrib", "anywidget", "tensorboard", "pygame", "openai"),
     *("minari", "h5py", "onnx", "ndonnx", "onnxruntime"),
     *("nbclient", "nbformat", "playwright", "ray"),
 )

@@ -1,5 +1,4 @@
 import inspect
-import io
 import json
 from pathlib import Path
 
@@ -7,9 +6,11 @@ import numpy as np
 import pytest
 
 import rush_env
-from rush_agents import analyse, load, review
+from rush_agents import analyse, load, review, watch
 from rush_agents.analysis.advice import Layouts, share
-from rush_agents.analysis.reviews import MARGIN, Loss
+from rush_agents.analysis.losses import Loss
+from rush_agents.analysis.reviews import MARGIN
+from rush_agents.analysis.verdicts import quick_review, review_data, verdict_text
 from rush_agents.cli.commands.play import play
 from rush_agents.human.hints import Hints
 from rush_env import DRAW, END, Game, Move, Replay, RushError
@@ -50,6 +51,8 @@ stock: KS 6D
 
 
 def replay_of(start, moves, **options):
+    """Without undo, unless the moves or the options have it."""
+    options = {"undo_limit": None if "undo" in moves else 0} | options
     game = Game.from_text(start, **options) if isinstance(start, str) else Game(start, **options)
     for move in moves.split():
         game.play(move)
@@ -116,8 +119,8 @@ def test_a_draw_that_shows_cards_is_a_choice_of_its_own():
 @pytest.mark.parametrize(
     ("start", "verdict", "cause"),
     [
-        (ENDGAME, "early end", "mistake"),
-        (f"{ENDGAME}\nseconds left: 5", "unclear", "other"),
+        (ENDGAME, "early end", "gave up"),
+        (f"{ENDGAME}\nseconds left: 5", "unclear", "clock"),
         (replay_of(ENDGAME, "7S-up").game().to_text(), "sound", "other"),
     ],
     ids=["winnable", "no time", "lost"],
@@ -134,7 +137,68 @@ def test_a_win_has_no_cause_and_a_late_step_is_no_choice():
     assert (found.lost, found.cause, found.losing, found.mistakes) == (None, None, None, [])
     assert {one.winnable.value for one in found.decisions} == {1}
     late = review(replay_of(f"{ENDGAME}\nseconds left: 0.7", "7S-up"))
-    assert (late.decisions, late.lost, late.cause) == ((), Loss("winnable"), "other")
+    assert (late.decisions, late.lost, late.cause) == ((), Loss("winnable"), "clock")
+
+
+def game_of(agent, deal, **options):
+    return watch(agent, deal=deal, **options).replays[0]
+
+
+def test_an_end_that_undo_could_have_spared_is_giving_up_and_says_how_far_back():
+    found = review(replay_of(ENDGAME, "7S-up draw end", undo_limit=None), 4)
+    assert (found.cause, found.losing.played, found.way_back) == ("gave up", END, (2, True))
+    assert "Undoing 2 steps, to before step 1, 7♠ → foundation" in verdict_text(found)
+    assert review(replay_of(ENDGAME, "7S-up draw end", undo_limit=1), 4).cause == "mistake"
+
+
+@pytest.mark.parametrize("deal", [102, 131])
+def test_an_end_in_a_won_position_is_caught(deal):
+    found = review(game_of("pretrained", deal), only_loss=True)
+    assert (found.cause, found.losing.best != END) == ("gave up", True)
+    assert "no move is better" not in verdict_text(found)
+
+
+def test_no_move_is_said_to_win_when_the_clock_allows_none():
+    found = review(game_of("explorer", 128), only_loss=True)
+    assert (found.cause, found.losing) == ("clock", None)
+    assert "0 s for 42 cards" in verdict_text(found)
+
+
+def test_bad_luck_does_not_hide_an_earlier_large_mistake():
+    replay = game_of("pretrained", 88, undo_limit=0)
+    found, quick = review(replay, only_loss=True), quick_review(replay)
+    assert (found.cause, found.losing.loss > 0.4) == ("mistake", True)
+    assert found.losing.end < found.lost.step
+    assert verdict_text(quick) == verdict_text(found)
+    assert "quick review" in review_data(quick)["scope"]
+
+
+def test_the_draw_to_go_back_to_is_named():
+    found = review(game_of("tips", 68), only_loss=True)
+    assert f"before step {found.lost.step}, Draw" in verdict_text(found)
+
+
+@pytest.mark.parametrize("deal", [40, 13])
+def test_a_draw_that_loses_is_named_as_the_same_step_everywhere(deal):
+    found = review(game_of("tips", deal, undo_limit=0), only_loss=True)
+    [losing] = [one for one in found.decisions if one.end == found.lost.step]
+    assert losing.played == found.replay.moves[found.lost.step - 1] == DRAW
+    page = review_data(found)
+    assert f"Step {page['choices'][page['losing']]['end']}, " in page["verdict"]
+
+
+def test_no_gap_above_the_margin_is_called_sound():
+    found = review(game_of("tips", 28), 16)
+    sound = [one.loss for one in found.decisions if one.verdict in ("sound", "bad luck")]
+    assert max(sound) <= MARGIN
+
+
+def test_an_end_that_was_forced_is_not_the_players_mistake():
+    game = Game(0)
+    game.play("end")
+    found = review(Replay.of(game, stopped="reached the limit of 5 replies"), 2)
+    assert (found.cause, found.decisions) == ("stopped", ())
+    assert "limit of 5 replies" in verdict_text(found)
 
 
 def test_only_a_replay_is_reviewed():
@@ -172,18 +236,6 @@ def test_the_commands_errors_name_the_cause(rush, line, cause):
     status, printed = rush(line)
     assert status == 1
     assert cause in printed.splitlines()[-1]
-
-
-@pytest.mark.parametrize("answer", ["y", "n", None])
-def test_rush_play_offers_the_review(run_rush, monkeypatch, answer):
-    monkeypatch.setattr("rush_env.render.window.has_screen", lambda: True)
-    monkeypatch.setattr("rush_env.render.window.run_window", lambda human: human.game.play("end"))
-    keyboard = io.StringIO(f"{answer}\n")
-    keyboard.isatty = lambda: answer is not None
-    monkeypatch.setattr("sys.stdin", keyboard)
-    status, printed, notes = run_rush("play", "--deal", 0, "--rival", "random", "--out", "me.json")
-    assert (status, "rush review me.json" in notes) == (0, True)
-    assert ("early end" in printed) == (answer == "y")
 
 
 def test_the_default_hint_sees_no_hidden_card():

@@ -17,7 +17,13 @@ import time
 
 from viewer import unavailable
 
-KEYS = {"Tab": "\ue004", "Escape": "\ue00c", "Home": "\ue011", "ArrowRight": "\ue014"}
+KEYS = {
+    "Tab": "\ue004",
+    "Enter": "\ue007",
+    "Escape": "\ue00c",
+    "Home": "\ue011",
+    "ArrowRight": "\ue014",
+}
 PREFERENCES = {
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,
@@ -35,6 +41,21 @@ class Chromium:
     def run(self, body):
         """What the body of an asynchronous function returns."""
         return self._tab.evaluate(f"async () => {{ {body} }}")
+
+    def stroke(self, kind, *points):
+        """Press at the first point, by "mouse" or "touch", and let go at the last."""
+        if kind == "touch":
+            devtools = self._tab.context.new_cdp_session(self._tab)
+            for at, (x, y) in enumerate(points):
+                event = {"type": "touchMove" if at else "touchStart"}
+                event["touchPoints"] = [{"x": x, "y": y}]
+                devtools.send("Input.dispatchTouchEvent", event)
+            devtools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+            return
+        self._tab.mouse.move(*points[0])
+        self._tab.mouse.down()
+        self._tab.mouse.move(*points[-1], steps=3)
+        self._tab.mouse.up()
 
 
 class WebDriver:
@@ -57,16 +78,20 @@ class WebDriver:
         return self._send("ExecuteScript", "execute/sync", script)
 
     def click_at(self, x, y):
-        move = {"type": "pointerMove", "x": round(x), "y": round(y)}
-        self._act("pointer", move, *({"type": f"pointer{e}", "button": 0} for e in ("Down", "Up")))
+        self.stroke("mouse", (x, y))
+
+    def stroke(self, kind, *points):
+        first, *rest = ({"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in points)
+        down, up = ({"type": f"pointer{e}", "button": 0} for e in ("Down", "Up"))
+        self._act("pointer", first, down, *rest, up, id=kind, parameters={"pointerType": kind})
 
     def press(self, key):
         self._act(
             "key", *({"type": f"key{e}", "value": KEYS.get(key, key)} for e in ("Down", "Up"))
         )
 
-    def _act(self, kind, *actions):
-        source = {"type": kind, "id": kind, "actions": actions}
+    def _act(self, kind, *actions, **more):
+        source = {"type": kind, "id": kind, "actions": actions, **more}
         self._send("PerformActions", "actions", {"actions": [source]})
 
 

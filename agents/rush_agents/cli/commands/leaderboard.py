@@ -11,9 +11,7 @@ from rush_agents.cli.console import note, progress_bar
 
 
 def leaderboard(
-    out: Annotated[Path, typer.Option(help="The page. Its rows lie beside it.")] = Path(
-        "docs/leaderboard.md"
-    ),
+    out: Annotated[Path, typer.Option(help="The page to renew.")] = Path("docs/leaderboard.md"),
     games: Annotated[
         Path,
         typer.Option(help="A folder for the reports. Games already in it are not played again."),
