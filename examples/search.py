@@ -11,12 +11,12 @@ import numpy as np
 import rush_agents
 from rush_env import CLASSIC, ObservationView, Simulator
 
-CLEAR_BONUS = 600  # explorer's value includes it, so a clear in the search must earn it too
 PRIOR_POINTS = 5  # times the log of a move's probability
 
 
 class Search(rush_agents.Agent):
-    needs = {"stock_moves": True}  # noqa: RUF012
+    # A sample has no history, so the search cannot value going back. It plays without undo.
+    needs = {"stock_moves": True, "undo_limit": 0}  # noqa: RUF012
     layouts, depth, width = 12, 12, 6
 
     def __init__(self, mode: str = "draw3", **options: object) -> None:
@@ -51,7 +51,8 @@ class Search(rush_agents.Agent):
         returns, live = np.zeros(len(states)), np.arange(len(states))
         for _ in range(self.depth):
             step = self.sim.step(states, actions)
-            returns[live] += step.rewards + CLEAR_BONUS * step.states.cleared
+            # The network's value includes a bonus, so a clear in the search must earn it too.
+            returns[live] += step.rewards + self.network.clear_bonus * step.states.cleared
             goes_on = ~step.states.over
             states, live = step.states[goes_on], live[goes_on]
             chances, values = self.network.explain_batch(step.obs[goes_on], step.masks[goes_on])

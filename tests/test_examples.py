@@ -23,6 +23,7 @@ def check_report(output, name):
     ("example", "flags", "name"),
     [
         ("search.py", ["--deals", "2"], "search"),
+        ("td_value.py", ["--steps", "20", "--deals", "5"], "TD"),
         ("ppo.py", SMALL, "PPO"),
         ("sb3_dqn.py", SMALL, "DQN"),
         pytest.param("sb3_ppo.py", SMALL, "PPO", marks=OTHER_LIBRARIES),  # its rollout is long

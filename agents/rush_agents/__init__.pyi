@@ -3,6 +3,7 @@ from .analysis.reviews import review as review
 from .core.agent import Agent as Agent
 from .evaluation.conversations import export_conversations as export_conversations
 from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.minari_export import combine_minari as combine_minari
 from .evaluation.minari_export import export_minari as export_minari
 from .evaluation.report import Report as Report
 from .evaluation.schedule import EvaluationError as EvaluationError

@@ -59,6 +59,25 @@ def export_minari(
     return cast("MinariDataset", load_dataset(dataset_id))
 
 
+def combine_minari(dataset_ids: Sequence[str], dataset_id: str) -> "MinariDataset":
+    """Join the exported datasets of `dataset_ids` as `dataset_id`.
+
+    Minari's own `combine_datasets` forgets the evaluation environment, and then offers the training
+    deals in its place. This keeps it, with the reference scores and the view.
+    """
+    _new_folder(dataset_id)
+    import minari
+
+    parts = [minari.load_dataset(one) for one in dataset_ids]
+    names = ("eval_env_spec", "ref_min_score", "ref_max_score", "view")
+    kept = [{name: part.storage.metadata.get(name) for name in names} for part in parts]
+    if not kept or any(one != kept[0] or not one["eval_env_spec"] for one in kept):
+        raise RushError("give datasets from export_minari that have the same rules and view")
+    combined = minari.combine_datasets(parts, dataset_id)
+    combined.storage.update_metadata({k: v for k, v in kept[0].items() if v is not None})
+    return cast("MinariDataset", minari.load_dataset(dataset_id))
+
+
 def _new_folder(dataset_id: str) -> Path:
     """Where the dataset will lie; an error if it cannot."""
     with needs_extra("minari", "exporting a dataset"):

@@ -47,7 +47,8 @@ def value_note(clear_bonus: float, gamma: float) -> str:
     parts = []
     if clear_bonus:
         parts.append(f"includes a training bonus of {clear_bonus:,.0f} for clearing")
-    parts += [f"discounts later points by {gamma:g} a step"] * (gamma < 1)
+    if gamma < 1:
+        parts.append(f"discounts later points by {gamma:g} a step")
     return f"The value {' and '.join(parts)}." if parts else ""
 
 
@@ -99,14 +100,16 @@ class NetworkAgent(Agent):
 
 
 class WeightsAgent(NetworkAgent):
-    """A network that `rush train` made."""
+    """A network that `rush train` made. Its value includes `clear_bonus` points for a clear."""
 
     def __init__(self, weights: Weights, mode: str, options: Mapping[str, Any]) -> None:
-        kind, trained = KINDS[weights.network], weights.options
+        kind = KINDS[weights.network]
+        trained = kind.with_view(weights.options)
         kept = kept_options(trained, options, _FEATURES if kind.encoder else VIEW_OPTIONS)
         network = kind.network(weights.tensors, Options.of(mode, **kept))
         super().__init__(network, mode, kept, trained)
         self._weights, self.value_note = weights, value_note(weights.clear_bonus, weights.gamma)
+        self.clear_bonus = weights.clear_bonus
 
     def to_policy(self) -> Any:
         """A copy of the network as a Stable-Baselines3 policy, to train further with torch."""

@@ -9,13 +9,13 @@ import numpy as np
 from rush_agents.network.cards import CARD_ENCODER
 from rush_agents.network.inference import VALUE_UNIT, Array, Encoder, Mlp, Network, Scorer, Tensors
 from rush_env.assist.candidates import choices_of_observations
-from rush_env.assist.layout import SlotLayout, layout_of
+from rush_env.assist.layout import Choices, SlotLayout, layout_of
 from rush_env.rules.errors import RushError, unknown
 from rush_env.rules.moves import NUM_ACTIONS
 from rush_env.rules.observation import COUNTS_SIZE, OBSERVATION_SIZE
 from rush_env.rules.options import CLASSIC, MAX_SLOTS, Options
 
-# The assisted game whose slots are the move scorer's candidates, with the same features.
+# The move scorer's game, with a slot for every candidate.
 ALL_SLOTS = {"assisted": True, "all_features": True, "slots": MAX_SLOTS, "obs_dtype": "uint8"}
 
 
@@ -27,6 +27,18 @@ def slot_encoder(options: Options) -> Encoder:
     return Encoder(scales, layout.choices, functools.partial(_every_slot, layout), layout.slots)
 
 
+def with_extra_features(encoder: Encoder, count: int) -> Encoder:
+    """For observations that end in `count` numbers of the user's, which describe the table."""
+
+    def choices(obs: Any, masks: Any) -> Choices:
+        cells = np.asarray(obs, np.float32)
+        own = encoder.choices(cells[:, :-count], masks)
+        return own._replace(tables=np.hstack([own.tables, cells[:, -count:]]))
+
+    table = np.concatenate([encoder.scales["table"], np.ones(count, np.float32)])
+    return Encoder({**encoder.scales, "table": table}, choices, None, encoder.actions)
+
+
 def _every_slot(layout: SlotLayout, xp: Any, obs: Array) -> tuple[Array, Array]:
     cells, first = obs.astype(xp.float32), len(layout.table_features)
     if layout.options.obs_dtype == "uint8":
@@ -36,6 +48,7 @@ def _every_slot(layout: SlotLayout, xp: Any, obs: Array) -> tuple[Array, Array]:
     return counts[:, :first], xp.reshape(counts[:, first:], (-1, len(layout.slot_features)))[:, :-1]
 
 
+# The same rows from unassisted observations, for `MoveScorerPolicy`.
 CANDIDATES = Encoder(slot_encoder(Options.of("draw3", **ALL_SLOTS)).scales, choices_of_observations)
 
 
@@ -48,7 +61,7 @@ class Kind(NamedTuple):
     encoder: Callable[[Options], Encoder] | None
     needs: Mapping[str, Any] = {}  # options that it cannot play without
     defaults: Mapping[str, Any] = {}  # options that it has unless others are given
-    trains_with: Mapping[str, Any] = {}  # options that present the same game in training
+    view: Mapping[str, Any] = {}  # options that it always has, and that its files do not record
     grows_from: str | None = None  # a kind whose inputs are the first of its own
 
     def network(self, tensors: Tensors, options: Options) -> Network:
@@ -60,23 +73,20 @@ class Kind(NamedTuple):
     def layers(self, width: int, options: Options) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs."""
         if self.encoder is not None:
-            return scorer_layers(self.encoder(options), width)
+            return scorer_layers(self.encoder(self.with_view(options)), width)
         cells, actions = spaces_of(options)
         layers = {"action_net": (actions, width), "value_net": (1, width)}
         for trunk in ("mlp_extractor.policy_net", "mlp_extractor.value_net"):
             layers |= {f"{trunk}.0": (2 * width, cells), f"{trunk}.2": (width, 2 * width)}
         return layers
 
-    def training_options(self, playing: Options) -> Options:
-        return Options.of(playing.mode, **playing.as_dict() | dict(self.trains_with))
+    def with_view(self, stored: Options) -> Options:
+        """The options of the environment that it trains and plays in."""
+        return Options.of(stored.mode, **stored.as_dict() | dict(self.view))
 
 
 KINDS = {
-    "move-scorer": Kind(
-        lambda options: slot_encoder(options) if options.assisted else CANDIDATES,
-        needs={"assisted": False},
-        trains_with=ALL_SLOTS,
-    ),
+    "move-scorer": Kind(slot_encoder, needs={"assisted": False}, view=ALL_SLOTS),
     "explorer": Kind(
         slot_encoder,
         needs={"assisted": True, "all_features": True, "go_back": True},

@@ -52,6 +52,7 @@ class _Keywords(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     n_quantiles: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
     width: _Width | None = None
     reward_scale: float | None = None
+    extra_features: Annotated[int, msgspec.Meta(ge=1, le=100_000)] | None = None
 
 
 class _MaskInObservation(msgspec.Struct, tag="MaskInObservation"):
@@ -93,6 +94,8 @@ def as_data(policy: Any, stack: Stack, options: Options) -> ModelData | None:
     }
     if isinstance(policy, ScorerPolicy):
         keywords = {"width": policy.width, "reward_scale": policy.reward_scale}
+        if extra_features := vars(policy).get("extra_features"):
+            keywords["extra_features"] = extra_features
     elif "activation_fn" in keywords:
         keywords["activation_fn"] = getattr(keywords["activation_fn"], "__name__", "")
     wrappers = [_wrapper_as_data(layer) for layer in stack.active]

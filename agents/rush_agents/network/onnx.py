@@ -13,9 +13,11 @@ from rush_agents.network.inference import VALUE_UNIT, Array, Mlp, Ops, Scorer, r
 from rush_agents.network.kinds import ALL_SLOTS, KINDS, slot_encoder, spaces_of
 from rush_agents.network.run_folder import MODEL, run_files
 from rush_agents.network.weights import named_weights
+from rush_env.assist.layout import layout_of
 from rush_env.io.files import PathLike, check_outputs, replacing
 from rush_env.rules.errors import RushError, needs_extra
-from rush_env.rules.modes import get_mode
+from rush_env.rules.modes import MODES, get_mode
+from rush_env.rules.observation import AT
 from rush_env.rules.options import Options
 
 FORMAT, VERSION = "solitaire-rush-onnx", 2
@@ -30,7 +32,8 @@ def export_onnx(source: Any, path: PathLike, mode: str | None = None) -> None:
 
     The graph takes `obs` and `action_mask` (int8), with a row for each game, from the environment
     that has the `mode` and `options` of its metadata. It returns the actions' `probabilities` and
-    the `value`, as `explain_batch` does. The agent plays the likeliest action.
+    the `value`, as `explain_batch` does. The agent plays the likeliest action. Given an
+    observation that shows another mode, the graph fails with an index that is out of bounds.
     """
     with needs_extra("onnx", "export_onnx"):
         import ndonnx as xp
@@ -78,11 +81,30 @@ def _agent(source: Any, mode: str | None) -> NetworkAgent:
     return agent
 
 
+def _zero_in_own_mode(xp: Any, rows: Array, options: Options) -> Array:
+    """Zero, or an error of the runtime if an observation is of another mode.
+
+    A graph cannot raise, so it then reads past the end of an array.
+    """
+    mode = get_mode(options.mode)
+    if options.assisted:
+        flags = {"draw_one": mode.draw == 1, "any_card": mode.any_card, "no_kings": mode.ranks < 13}
+        names = [feature.name for feature in layout_of(options).table_features]
+        is_set = {names.index(name): flags[name] for name in flags if name in names}
+    else:
+        is_set = {AT.mode + list(MODES).index(mode.name): True}
+    strangers = xp.zeros((1,), dtype=xp.int64)
+    for cell, wanted in is_set.items():
+        strangers = strangers + xp.sum(((rows[:, cell] != 0) != bool(wanted)).astype(xp.int64))
+    return xp.take(xp.asarray(np.zeros(1, np.float32)), strangers, axis=0)
+
+
 def _graph(xp: Any, network: Any, options: Options, hides_undo: bool) -> Any:
     cells, actions = spaces_of(options)
     obs = xp.argument(shape=("games", cells), dtype=getattr(xp, options.obs_dtype))
     masks = xp.argument(shape=("games", actions), dtype=xp.int8)
-    rows, legal = obs.astype(xp.float32), masks != 0
+    rows, legal = obs.astype(xp.float32), masks.astype(xp.int32) != 0
+    rows = rows + _zero_in_own_mode(xp, rows, options)
     if hides_undo:
         kept_cells, kept_actions = without_undo(np.ones((1, cells), "f"), np.ones(actions, "b"))
         rows, legal = rows * xp.asarray(kept_cells), legal & xp.asarray(kept_actions != 0)

@@ -9,7 +9,13 @@ from gymnasium import spaces
 from rush_agents.network import inference
 from rush_agents.network.cards import CARD_ENCODER
 from rush_agents.network.inference import VALUE_UNIT, Encoder, Ops, Scorer, Tensors
-from rush_agents.network.kinds import CANDIDATES, KINDS, scorer_layers, slot_encoder
+from rush_agents.network.kinds import (
+    CANDIDATES,
+    KINDS,
+    scorer_layers,
+    slot_encoder,
+    with_extra_features,
+)
 from rush_agents.network.weights import MAX_WIDTH, Weights
 from rush_env import RushEnv, SlotLayout
 from rush_env.assist.layout import Choices
@@ -96,14 +102,13 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         self._given: dict[str, Any] = optimizer | {"encoder": encoder}
         super().__init__(observation_space, action_space, lr_schedule, **optimizer)
 
-    @classmethod
-    def encoder_for(cls, observation_space: Space, action_space: Space) -> Encoder:
+    def encoder_for(self, observation_space: Space, action_space: Space) -> Encoder:
         """How to read `observation_space` and `action_space`, or an error if it cannot."""
         shapes = (OBSERVATION_SIZE,), (COUNTS_SIZE,)
         if observation_space.shape not in shapes or action_space != spaces.Discrete(NUM_ACTIONS):
             wanted = "the unassisted game's own observations and actions"
-            raise RushError(f"{cls.__name__} needs {wanted}")
-        return cls._reads
+            raise RushError(f"{type(self).__name__} needs {wanted}")
+        return self._reads
 
     def _build(self, lr_schedule: Schedule) -> None:
         for name, (outputs, inputs) in scorer_layers(self.encoder, self.width).items():
@@ -244,20 +249,37 @@ class SlotPolicy(ScorerPolicy):
     """Scores each slot of an assisted game with one small network: `PPO(SlotPolicy, env)`.
 
     It serves PPO, A2C and MaskablePPO, with any `slots`, `all_features` and `go_back`. Its
-    `policy_kwargs` are `width`, and `reward_scale` if the environment's is not the default.
+    `policy_kwargs` are `width`, and `reward_scale` if the environment's is not the default. If a
+    wrapper appends numbers of your own to the observation, give their count as `extra_features`.
     """
 
     def __init__(
-        self, *args: Any, reward_scale: float = ASSISTED_REWARD_SCALE, **kwargs: Any
+        self,
+        *args: Any,
+        reward_scale: float = ASSISTED_REWARD_SCALE,
+        extra_features: int = 0,
+        **kwargs: Any,
     ) -> None:
+        self.extra_features = whole_number("extra_features", extra_features)
         kwargs["reward_scale"] = reward_scale
         super().__init__(*args, **kwargs)
 
-    @classmethod
-    def encoder_for(cls, observation_space: Space, action_space: Space) -> Encoder:
-        if not (layout := SlotLayout.of_spaces(observation_space, action_space)):
-            raise RushError("SlotPolicy needs an assisted game's own observations and actions")
-        return slot_encoder(layout.options)
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"extra_features": self.extra_features}
+
+    def encoder_for(self, observation_space: Space, action_space: Space) -> Encoder:
+        extra, own_space = self.extra_features, observation_space
+        if extra and isinstance(own_space, spaces.Box) and own_space.dtype == np.float32:
+            own_space = spaces.Box(own_space.low[:-extra], own_space.high[:-extra])
+        elif extra:
+            raise RushError("extra_features need a float32 Box: leave out obs_dtype")
+        if not (layout := SlotLayout.of_spaces(own_space, action_space)):
+            raise RushError(
+                "SlotPolicy needs an assisted game's own observations and actions. If you append "
+                'features, give their count: policy_kwargs={"extra_features": 1}'
+            )
+        encoder = slot_encoder(layout.options)
+        return with_extra_features(encoder, extra) if extra else encoder
 
 
 def tensors_of(policy: nn.Module) -> Tensors:

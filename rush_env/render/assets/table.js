@@ -1,7 +1,7 @@
 // The table, with the bar above it and the waste and stock below.
 
 const [CARD_WIDTH, CARD_HEIGHT] = data.table.cardSize;
-const unbroken = (text) => text.replaceAll(" → ", "\u00a0→\u00a0");
+const unbroken = (text) => text.replaceAll(" → ", "\u00a0→\u00a0").replace(/(\d) s\b/g, "$1\u00a0s");
 const KEPT_EVERY = 32;
 const DECK = 52; // a card under the x-ray has its number plus this
 const [LEAST_FELT, FELT_STRIDE] = [420, 60];

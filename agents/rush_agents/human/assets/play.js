@@ -1,6 +1,6 @@
 // A person's game. Python has the rules and the clock: this shows its view, and sends it requests.
 
-const LEAST_TABLE = 540; // so that the cards keep their size as a column grows
+const leastTable = () => (innerHeight < 460 ? 0 : 540); // so that the cards keep their size as a column grows
 const LOW_TIME = 30;
 const [root, control] = [document.querySelector(".play"), (id) => document.getElementById(id)];
 const board = document.getElementById("player").content.querySelector(".board").cloneNode(true);
@@ -75,7 +75,7 @@ function show(answer) {
 
 function showTurn(isNewGame) {
   const write = (selector, text) => (board.querySelector(selector).textContent = text);
-  const height = Math.max(LEAST_TABLE, feltFor(view.sprites.map((one) => one.y)));
+  const height = Math.max(leastTable(), feltFor(view.sprites.map((one) => one.y)));
   table.setAttribute("viewBox", `0 ${data.table.top} ${data.table.width} ${height}`);
   if (isNewGame) showCards.clear();
   placeCards(view.sprites, glide());
