@@ -8,7 +8,7 @@ import lazy_loader
 
 from rush_env.rules.modes import MODES, env_id
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # A star import must work without the `train` extra.
 __all__ = [name for name in __all__ if name not in ("RushVecEnv", "RecordVecReplays")]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import rush_agents
+import rush_env
 from rush_env import SlotLayout
 from rush_env.rules.observation import CARD_SCALES, TABLE_SCALES
 from rush_env.rules.options import OPTION_NAMES
@@ -33,15 +35,21 @@ def page(name):
         "analysis.md",
         "evaluation.md",
         "language-models.md",
-        "planning.md",
+        "reports.md",
+        "stable-baselines3.md",
+        "offline.md",
         "simulator.md",
     ],
 )
-def test_the_examples_run(name, folder):
+def test_the_examples_run(name, folder, rush, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(folder))
+    if name == "offline.md":
+        assert rush("export tips rush/tips-v0 --deals 3")[0] == 0
     examples, names = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL), {}
     assert examples
     for number, example in enumerate(examples, 1):
-        example = example.replace("500_000", "1").replace("deals=200)", "deals=5)")  # less work
+        example = re.sub(r"learn\([\d_]+", "learn(1", example)  # less work
+        example = example.replace("deals=200", "deals=5").replace("(2_000, 256)", "(2, 256)")
         exec(compile(example, f"{name}, example {number}", "exec"), names)
 
 
@@ -72,6 +80,11 @@ def test_every_feature_is_listed_in_order_with_its_scale():
     rows = re.findall(r"^\| `(\w+)` \| (\d+) \|", page("environment.md"), re.MULTILINE)
     scales = [*CARD_SCALES._asdict().items(), *TABLE_SCALES._asdict().items()]
     assert [(name, int(scale)) for name, scale in rows] == scales
+
+
+def test_the_reference_names_all_that_is_public():
+    named = set(re.findall(r"`(\w+)`", page("api.md")))
+    assert {*rush_env.__all__, *rush_agents.__all__} <= named
 
 
 def test_every_option_is_listed():
