@@ -11,6 +11,7 @@ import pytest
 
 from rush_agents.cli import commands, console, games
 from rush_agents.core.shipped import SHIPPED
+from rush_env import RushError
 
 
 def test_without_a_terminal_progress_is_a_plain_line_now_and_then(monkeypatch, capsys):
@@ -41,11 +42,10 @@ def test_a_closed_pipe_is_no_error_by_either_systems_name_for_it(monkeypatch, tm
     assert found == [False, platform != "win32", True]
 
 
-def test_deal_numbers_that_look_like_a_count_are_played_with_a_note(capsys):
-    assert games.deal_choice("1,500", "test") == [1, 500]
-    assert "plays 2 deals: write a count without commas, as 1500" in capsys.readouterr().err
+def test_deal_numbers_that_may_be_a_count_are_refused():
+    with pytest.raises(RushError, match="write the count as 1500"):
+        games.deal_choice("1,500", "test")
     assert games.deal_choice("1,50", "test") == [1, 50]
-    assert not capsys.readouterr().err
 
 
 def test_options_are_checked_together_with_the_agents_own(rush):

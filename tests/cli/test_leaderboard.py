@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from rush_agents import Report, evaluate
-from rush_agents.cli.maintainers.leaderboard import contests
 from rush_agents.cli.maintainers.leaderboard.page import page
+from rush_agents.cli.maintainers.leaderboard.rows import read_rows
 from rush_agents.players.search.planner import Planner
-from rush_env import END
 
 COMMAND = "leaderboard --deals 2 --classic-deals 3 --out board.md --games kept --workers 1"
 
@@ -100,19 +99,22 @@ def test_the_challenges_quote_their_tables(rush, folder):
     assert f"`explorer`: {row[3]} | `planner`: not played" in (folder / "board.md").read_text()
 
 
-def test_a_damaged_table_is_named_and_the_page_left_alone(rush, folder):
-    assert rush(f"{COMMAND} --agents tips --tables draw1")[0] == 0
-    damaged = (folder / "board.md").read_text().replace("| open | tips |", "| tips |")
-    (folder / "board.md").write_text(damaged)
+def test_the_paired_column_is_filled_though_tips_was_not_asked_for(rush, folder):
+    assert rush(f"{COMMAND} --agents first --tables draw1")[0] == 0
+    [row] = rows(folder, "Draw 1")
+    assert (row[1], " to " in row[5]) == ("first", True)
+
+
+def test_damaged_rows_are_named_and_left_alone(rush, folder):
+    (folder / "board.json").write_text("{")
     status, output = rush(f"{COMMAND} --agents tips --tables draw1")
-    assert (status != 0, "table draw1 is damaged" in output) == (True, True)
-    assert (folder / "board.md").read_text() == damaged
+    assert (status, "board.json" in output, (folder / "board.json").read_text()) == (1, True, "{")
 
 
-def test_the_published_page_is_what_the_command_writes(tmp_path):
-    published = (Path(__file__).parents[2] / "docs/leaderboard.md").read_text(encoding="utf-8")
-    renewed = page(contests.ReportFolder(tmp_path), published)
-    assert renewed.partition("last renewed")[0] == published.partition("last renewed")[0]
+def test_the_published_page_is_written_from_its_rows():
+    docs = Path(__file__).parents[2] / "docs"
+    published = (docs / "leaderboard.md").read_text(encoding="utf-8")
+    assert page(read_rows(docs / "leaderboard.json")) == published
 
 
 def test_the_baseline_without_memory_plays_legal_games_and_beats_chance():
@@ -120,27 +122,3 @@ def test_the_baseline_without_memory_plays_legal_games_and_beats_chance():
     ours, chance = evaluate([greedy, "random"], deals=10, split="validation", workers=1)
     assert (ours.errors, ours.games["illegal"].sum(), ours.notes) == ({}, 0, ("no memory",))
     assert ours.mean_score.low > chance.mean_score.value
-
-
-def test_the_grid_names_a_rival_that_stays_ahead_on_more_deals(tmp_path, monkeypatch):
-    modes, folder = ["draw3", "draw1"], contests.ReportFolder(tmp_path, workers=1)
-    monkeypatch.setattr(contests, "GRID", {(m, 1, 60): contests.GRID[m, 1, 60] for m in modes})
-    monkeypatch.setattr(contests, "MODES", modes)
-    contests.play_grid(folder, ["planner", "random"], 4)
-    assert "2 comparisons in 2 cells, each on at least 4 deals" in page(folder)
-    assert "below zero in none" in page(folder)
-    lead, name = contests.closest_rival(contests.grid_pairs(folder), 1, 60)
-    assert (name, lead.low > 0) == ("random", True)
-
-    monkeypatch.setattr("rush_agents.players.search.planner.Planner._choose", lambda *_: END)
-    change_effort(monkeypatch)
-    contests.play_grid(folder, ["planner", "tips"], 4)
-    assert len(contests.grid_pairs(folder)["tips", "draw3", 1, 60][1].deals) == 32
-    for mode in modes:
-        assert f"- `tips` in {mode} with undo limit 1 and 60 s: -" in page(folder)
-
-    # A rival may have its deals already, from a cell whose games it shares.
-    for file in folder.grid.path.glob("planner-*"):
-        file.unlink()
-    contests.play_grid(folder, ["planner", "tips"], 4)
-    assert len(contests.grid_pairs(folder)["tips", "draw3", 1, 60][0].deals) == 32

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from rush_agents import Agent, Report, evaluate, load, watch
+from rush_agents import Agent, EvaluationError, Report, evaluate, load, watch
 from rush_agents.core.agent import AgentUnavailableError, GameNotes
 from rush_agents.core.playing import planned_steps
 from rush_env import DRAW, END, Game, MaskInObservation, NoMemory, RushError
@@ -164,18 +164,18 @@ class Caller(Agent):
         return f"{games} games to pay for"
 
     def game_notes(self, env):
-        return GameNotes({"calls": self.calls}, ((0, "draw"),))
+        return GameNotes({"calls": self.calls}, ((0, "draw", ""),))
 
 
 def test_games_side_by_side_keep_their_notes_and_outlast_a_server(folder, capsys):
     settings = {"deals": 9, "out": "r.json", "resume": True, "games_at_once": 3}
-    with pytest.raises(AgentUnavailableError, match="is down"):
+    with pytest.raises(EvaluationError, match="is down"):
         evaluate(Caller(last=7), **settings)
     kept = Report.load("r.json")["Caller"]
     assert (4 <= len(kept.deals) <= 6, kept.errors) == (True, {})
     [result] = evaluate(agent := Caller(), **settings)
     assert (len(agent.server.games), agent.games_at_once) == (9 - len(kept.deals), 2)
-    assert (result.counts, result.replay(8).replies) == ({"calls": [3] * 9}, ((0, "draw"),))
+    assert (result.counts, result.replay(8).replies) == ({"calls": [3] * 9}, ((0, "draw", ""),))
     said = [f"Caller: {games} games to pay for" for games in (9, 9 - len(kept.deals))]
     assert capsys.readouterr().err.splitlines() == said
     with pytest.raises(RushError, match="for agents that wait for a server"):

@@ -14,9 +14,8 @@ import pytest
 import rush_agents
 from cases import CASES
 from rush_agents import Report, evaluate, load
-from rush_agents.core.fingerprint import fingerprint
 from rush_agents.core.shipped import SHIPPED
-from rush_env import END, RushError
+from rush_env import DRAW, END, RushError
 
 BOT = """
 import rule
@@ -51,7 +50,7 @@ def steps(report):
     return [set(result.games["steps"].tolist()) for result in report]
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("workers", [None, pytest.param(2, marks=pytest.mark.slow)])
 def test_namesakes_play_their_own_code(folder, workers):
     files = ["old/bot.py", "new/bot.py", "third/other.py"]
     agents = [write_bot(file, draws) for draws, file in enumerate(files, 1)]
@@ -73,17 +72,17 @@ def test_a_module_of_the_callers_reaches_workers_though_an_agents_folder_has_a_n
 def test_a_clash_that_cannot_be_avoided_is_named(folder):
     with pytest.raises(RushError, match=r"json.py clashes with .* imported as 'json'"):
         load(write_bot("a/json.py", 1))
-    assert steps(evaluate(write_bot("old/bot.py", 1, LATE_BOT), deals=1)) == [{3}]
-    with pytest.raises(RushError, match=r"old.rule.py and .*new.rule.py clash"):
-        load(write_bot("new/bot.py", 2))
     with pytest.raises(RushError, match="no module 'bot' in"):
         load("typo/bot.py:Bot")
+    agents = [write_bot("old/bot.py", 1, LATE_BOT), write_bot("new/bot.py", 2)]
+    with pytest.raises(RushError, match=r"new.bot.py clashes with .*old.bot.py"):
+        evaluate(agents, deals=1, workers=1)
 
 
-@pytest.mark.parametrize("code", [BOT, LATE_BOT])
-def test_resuming_notices_an_edit_to_an_imported_file_but_not_a_comment(rush, folder, code):
+def test_resuming_notices_an_edit_to_an_imported_file_but_not_a_comment(rush, folder):
+    code = LATE_BOT
     write_bot("bot.py", 1, code)
-    command = "eval bot:Bot tips --workers 1 --json r.json --resume --deals"
+    command = "eval bot:Bot tips --json r.json --resume --deals"
     assert rush(f"{command} 1")[0] == 0
     write_bot("bot.py", 1, f"# a comment\n{code}")
     assert rush(f"{command} 2")[0] == 0
@@ -102,7 +101,7 @@ def test_resuming_notices_an_edit_to_an_imported_file_but_not_a_comment(rush, fo
 
 
 def test_resuming_notices_a_retrained_run(folder):
-    weights = Path(rush_agents.__file__).parent / "weights"
+    weights = Path(rush_agents.__file__).parent / "weights/pretrained"
     shutil.copytree(weights / "draw3", "run")
     evaluate("run", deals=1, out="r.json", workers=1)
     evaluate("run", deals=2, out="r.json", workers=1, resume=True)
@@ -124,38 +123,21 @@ def test_a_report_without_fingerprints_resumes(folder):
 
 
 def of(source):
-    return fingerprint(load(source))
+    return load(source).description.fingerprint
 
 
-def test_a_notebooks_class_is_known_by_its_code_and_constants_and_not_by_other_cells():
-    def cell(text):
-        names = {"__name__": "__main__"}
-        exec(text, names)
-        return of(names["Bot"])
-
-    code = "LAST = 210\ndef last(): return LAST\nclass Bot:\n    def act(s, o, m): return last()"
-    assert cell(code) == cell(f"deals = 5\n\n{code}") != cell(code.replace("210", "208"))
-    assert cell(code) != cell(code.replace("return LAST", "return -LAST"))
-
-
-def test_weights_count_wherever_they_are_held_and_so_do_settings():
-    torch = pytest.importorskip("torch")
-
+def test_what_an_agent_declares_is_in_its_fingerprint():
     class Holder:
         def __init__(self, held):
             self.held = held
 
+        def identity(self):
+            return self.held
+
         def act(self, obs, mask):
             return END
 
-    def layer(value):
-        made = torch.nn.Linear(1, 1, bias=False)
-        made.weight.data.fill_(value)
-        return made
-
-    for holding in (layer, lambda v: np.full(3, v), lambda v: {"state": [v, 0.5]}):
-        assert of(Holder(holding(1.0))) == of(Holder(holding(1.0))) != of(Holder(holding(2.0)))
-    for first, second in [(1, 5), ("greedy", "wide"), (0.1, 0.2), ({"depth": 1}, {"depth": 5})]:
+    for first, second in [(1, 5), ("greedy", "wide"), (np.ones(3), np.zeros(3)), ({"a": 1}, {})]:
         assert of(Holder(first)) == of(Holder(first)) != of(Holder(second))
 
 
@@ -187,22 +169,21 @@ def test_evaluating_changes_nothing_that_an_agent_holds(folder):
     print(end="", file=sys.stderr)
 
 
-def test_an_object_resumes_though_its_counters_moved_but_not_after_a_change(folder):
-    class Counter:
-        depth = 1
-
+def test_resuming_notices_weights_that_are_read_only_in_reset(folder):
+    class Reader:
         def reset(self):
-            self.games = getattr(self, "games", 0) + 1
+            self.left = int(Path("draws.txt").read_text())
 
         def act(self, obs, mask):
-            return END
+            self.left -= 1
+            return DRAW if self.left >= 0 else END
 
-    agent, settings = Counter(), {"out": "r.json", "resume": True, "workers": 1}
+    agent, settings = Reader(), {"out": "r.json", "resume": True, "workers": 1}
+    Path("draws.txt").write_text("1")
     for deals in (1, 2, 3):
         evaluate(agent, deals=deals, **settings)
-    assert agent.games == 3
-    agent.depth = 5
-    with pytest.raises(RushError, match="its code or weights"):
+    Path("draws.txt").write_text("2")
+    with pytest.raises(RushError, match="no longer plays the finished games"):
         evaluate(agent, deals=4, **settings)
 
 
@@ -210,36 +191,22 @@ def test_errors_keep_their_place_in_any_folder(folder):
     write_bot("rush_hour/bot.py", 1, "class Bot:\n    def act(self, obs, mask): return 1 / 0")
     with pytest.warns(UserWarning, match=r"ZeroDivisionError.*\(bot.py, line 2\)"):
         evaluate("rush_hour/bot.py:Bot", deals=1, workers=1)
-    with pytest.raises(RushError, match=r"ann/bot.py failed: SyntaxError.*\(ann/bot.py, line 2\)"):
-        load(write_bot("ann/bot.py", 1, "\nclass Bot"))
+    with pytest.raises(RushError, match=r"ann/own.py failed: SyntaxError.*own.py, line 2\)"):
+        load(write_bot("ann/own.py", 1, "\nclass Bot"))
 
 
-def test_shipped_agents_keep_their_fingerprints_in_a_new_process_and_after_play():
+def test_shipped_agents_keep_their_fingerprints_in_a_new_process():
     code = (
-        "import json; from rush_agents import load, registry;"
-        "from rush_agents.core.fingerprint import fingerprint;"
-        "print(json.dumps({name: fingerprint(load(name)) for name in registry.SHIPPED}))"
+        "import json; from rush_agents import load; from rush_agents.core.shipped import SHIPPED;"
+        "print(json.dumps({name: load(name).description.fingerprint for name in SHIPPED}))"
     )
     fresh = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert len(set(fresh.values())) == len(SHIPPED)
-    agents = [load(name, time_limit=20) for name in SHIPPED]
-    report = evaluate(agents, deals=1, workers=1)
-    assert {result.agent: result.fingerprint for result in report} == fresh
-    assert [fingerprint(agent) for agent in agents] == list(fresh.values())
+    assert {name: of(name) for name in SHIPPED} == fresh
 
 
-def test_an_edit_changes_the_fingerprints_that_it_concerns(monkeypatch):
-    before, read = {name: of(name) for name in SHIPPED}, Path.read_bytes
-
-    def changed():
-        return {name for name in SHIPPED if of(name) != before[name]}
-
-    for edited, agents in [
-        ("reveals.py", {"planner", "hindsight", "oracle"}),
-        ("report.py", set()),
-    ]:
-        monkeypatch.setattr(Path, "read_bytes", lambda p, e=edited: read(p) + b"#" * (p.name == e))
-        assert changed() == agents
-    assert of("hindsight@2") != before["hindsight"]
+def test_the_effort_and_our_version_change_a_fingerprint(monkeypatch):
+    before = of("hindsight")
+    assert of("hindsight@2") != before
     monkeypatch.setattr("rush_env.__version__", "64")
-    assert changed() == set(SHIPPED)
+    assert of("hindsight") != before

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from platforms import unix_only
-from rush_agents.core.workers import WorkerDiedError, _Process, run_tasks
+from rush_agents.core.workers import WorkerDiedError, run_tasks
 from rush_env import RushError
 
 
@@ -58,19 +58,6 @@ def test_what_cannot_be_pickled_runs_here_unless_workers_were_asked_for():
 def test_a_bad_worker_count_is_refused(workers):
     with pytest.raises(RushError, match="workers must be"):
         list(run_tasks(abs, [1], workers=workers))
-
-
-def test_ctrl_c_while_a_task_is_handed_over_stops_its_worker(monkeypatch):
-    submit, futures = _Process.submit, []
-
-    def interrupted(worker, task):
-        futures.append(submit(worker, task))
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(_Process, "submit", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        list(run_tasks(time.sleep, [20], workers=2))
-    assert futures[0].done()
 
 
 UNGUARDED = """

@@ -62,7 +62,7 @@ def test_eval_saves_what_ctrl_c_would_lose_and_goes_on_from_it(rush, folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--deals 1,000", "without commas"),
+        ("--deals 1,000", "a count or a list"),
         ("--deals 9-3", "runs upwards"),
         ("--deals -1", "deals must be from 1"),
         ("--deals none.txt", "none.txt: No such file"),

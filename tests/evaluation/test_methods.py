@@ -20,7 +20,7 @@ from rush_agents.core import intervals
 from rush_env import RushError
 
 SAMPLE = CASES / "samples/report-v2.json"
-WEIGHTS = Path(rush_agents.__file__).parent / "weights"
+WEIGHTS = Path(rush_agents.__file__).parent / "weights/pretrained"
 
 
 def simulated(rng, skill, spread, runs, difficulty):
@@ -99,7 +99,7 @@ def test_each_method_keeps_its_own_runs_when_reports_are_merged(sizes):
         Report.merge([first, other_names]),
         Report([*first, *second]),
     ):
-        found = [both.method(name).scores.tolist() for name in ("ppo", "ppo #2")]
+        found = [both[name].scores.tolist() for name in ("ppo", "ppo #2")]
         assert found == [[[100 * runs] * 4] * runs for runs in sizes]
         assert [run.agent for run in Report(both)] == [run.agent for run in both]
 
@@ -107,7 +107,7 @@ def test_each_method_keeps_its_own_runs_when_reports_are_merged(sizes):
 def test_runs_with_different_notes_are_not_pooled():
     first, *others = report_of(ppo=np.ones((3, 4)))
     report = Report([dataclasses.replace(first, notes=("no memory",)), *others])
-    assert [len(method.runs) for method in report.methods] == [1, 2]
+    assert [len(method.runs) for method in report.entries] == [1, 2]
 
 
 def test_figures_are_scipys():
@@ -115,7 +115,7 @@ def test_figures_are_scipys():
     deals = rng.normal(size=300)
     a, b = simulated(rng, 0.2, 0.4, 9, deals), simulated(rng, 0, 0.4, 6, deals)
     report = report_of(a=a, b=b)
-    method, gap = report.method("a"), report.compare_methods("a", "b")
+    method, gap = report["a"], report.compare("a", "b")
     assert np.array_equal(method.scores, a[:, method.deals])
     assert method.mean_score.value == pytest.approx(a.mean())
     assert method.iqm_score.value == pytest.approx(np.sort(a.mean(1))[2:7].mean())
@@ -128,10 +128,10 @@ def test_with_one_source_of_luck_the_interval_is_students():
     values = np.random.default_rng(2).integers(2000, size=12)
     report = report_of(seeds=np.tile(values[:, None], 12), deals=np.tile(values, (3, 1)))
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    for method in report.methods:
+    for method in report.entries:
         assert method.mean_score[1:] == pytest.approx((low, high), abs=0.03 * (high - low))
     shifted = report_of(a=np.tile(values + 7, (3, 1)), b=np.tile(values, (4, 1)))
-    gap = shifted.compare_methods("a", "b")
+    gap = shifted.compare("a", "b")
     assert gap.mean_score == pytest.approx((7, 7, 7))  # the luck of the deals cancels
     assert gap.probability[:2] == pytest.approx(
         (1, stats.binomtest(3, 3).proportion_ci(method="wilson").low)
@@ -169,7 +169,7 @@ def test_runs_take_one_name_and_must_be_distinct_seeds_of_one_method(sweep):
     first, second = (str(Path(f"sweep/draw3-move-scorer-seed{seed}")) for seed in (2, 10))
     for agents in ({"ppo": [first, second]}, f"ppo={first},{second}", "ppo=sweep/draw3-*"):
         report = evaluate(agents, deals=1, workers=1)
-        assert [run.agent for run in report.method("ppo").runs] == [first, second]
+        assert [run.agent for run in report["ppo"].runs] == [first, second]
     twice = Report.merge([report, report])
     assert {m.name: len(m.runs) for m in twice.methods} == {"ppo": 2, "ppo #2": 2}
     with pytest.raises(RushError, match="use method"):
@@ -192,7 +192,7 @@ def test_the_sample_of_version_2_still_loads():
         for name in ("track", "method", "trained_mode", "fingerprint"):
             assert getattr(result, name) == entry[name]
         assert result.replay(0).score == entry["games"]["score"][0]
-    for method, entry in zip(report.methods, written["methods"], strict=True):
+    for method, entry in zip(report.entries, written["methods"], strict=True):
         assert method.mean_score.value == pytest.approx(entry["mean_score"]["value"])
 
 

@@ -15,6 +15,7 @@ from rush_agents.analysis import reviews
 from rush_agents.core.intervals import rate
 from rush_agents.evaluation.page import causes, gallery, page
 from rush_agents.evaluation.page.page import report_page
+from rush_agents.evaluation.standings import standings
 from rush_env import DRAW, END, Deal, Game, Replay, RushError, solve
 from viewer import Ends, data_of, in_sight, step_of, words_of
 
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.* failed")
 def page_of(report, sample=200, replay_bytes=gallery.MOST_BYTES):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gallery, "MOST_BYTES", replay_bytes)
-        return report_page(report.results, sample)
+        return report_page(standings(report), sample)
 
 
 def game_of(command, run_rush, tmp_path):

@@ -25,13 +25,10 @@ VERSION_4 = CASES / "samples/report-v4.json"
 
 @pytest.fixture(scope="module")
 def report():
-    agents = {
-        "cheat": load("tips", thoughtful=True),
-        "slow": load("tips", time_limit=3000),
-        "random": "random",
-        "tips": "tips",
-    }
-    return evaluate(agents, deals=DEALS, workers=1)
+    same_rules = {"cheat": load("tips", thoughtful=True), "random": "random", "tips": "tips"}
+    cheat, random, tips = evaluate(same_rules, deals=DEALS, workers=1)
+    [slow] = evaluate({"slow": "tips"}, deals=DEALS, workers=1, time_limit=3000)
+    return Report([cheat, slow, random, tips])
 
 
 def test_wilsons_interval_is_the_published_one():
@@ -109,7 +106,7 @@ def test_the_sample_of_version_3_still_loads_whole(tmp_path):
         talker, plain = Report.load(path)
         assert (talker.notes, talker.source) == (("no memory",), "bot.py:Talker")
         assert talker.counts == {"calls": [2, 1, 1], "tokens": [1200, 700, 650]}
-        replies = ((0, "I draw.\n<b>DRAW</b>"), (2, "Then the ace ♦."))
+        replies = ((0, "I draw.\n<b>DRAW</b>", ""), (2, "Then the ace ♦.", ""))
         assert talker.replies[0] == talker.replay(0).replies == replies
         assert (plain.notes, plain.counts, plain.replies) == ((), {}, None)
     (tmp_path / "bad.json").write_text(NEWEST.read_text().replace("[1200,", "["))
@@ -135,7 +132,7 @@ def test_the_sample_of_version_4_still_loads_whole(tmp_path):
 
 def test_text_that_is_not_unicode_is_saved_and_loaded_as_it_is(tmp_path):
     odd = "a\udce9"  # as Python holds a file's name that is not UTF-8
-    texts = {"errors": {0: odd}, "source": odd, "notes": (odd,), "replies": [((0, odd),)] * 3}
+    texts = {"errors": {0: odd}, "source": odd, "notes": (odd,), "replies": [((0, odd, ""),)] * 3}
     Report([dataclasses.replace(Report.load(NEWEST)["talker"], **texts)]).save(tmp_path / "a.json")
     [result] = Report.load(tmp_path / "a.json")
     assert {name: getattr(result, name) for name in texts} == texts

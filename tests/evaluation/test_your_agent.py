@@ -1,34 +1,26 @@
 """Every block of docs/your-agent.md runs, in order."""
 
 import re
-import runpy
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs/your-agent.md"
 
 
-def test_the_page_runs_and_prints_what_it_shows(rush, folder, capsys):
+def test_the_page_runs_and_prints_what_it_shows(rush, folder):
     printed = []
     for kind, code in re.findall(r"^```(\w+)\n(.*?)^```", PAGE.read_text("utf-8"), re.M | re.S):
         if kind == "python":
-            (folder / code.splitlines()[0].removeprefix("# ")).write_text(
-                code.replace("8192", "1024")
-            )
+            (folder / code.splitlines()[0].removeprefix("# ")).write_text(code)
         elif kind == "text":
             assert figures(code) <= figures(printed[-1])
-        elif code.startswith("python "):
-            runpy.run_path(code.split()[1], run_name="__main__")
-            printed.append(capsys.readouterr().out)
         else:
             status, text = rush(code.removeprefix("rush "))
             assert status == 0, text
             printed.append(text)
-    rules, forgetful, script, saved = printed
+    rules, forgetful = printed
     assert "forgetful:Forgetful (no memory)" in forgetful
     assert "tips - my_agent:Eager" in rules
     assert len(list((folder / "replays").iterdir())) == 2
-    [gap] = [line for line in figures(script) if line.startswith("ppo - uniform ")]
-    assert gap.replace("ppo", "saved:ppo") in figures(saved)
 
 
 def figures(text):

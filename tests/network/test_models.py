@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import random
 import threading
 
 import cloudpickle
@@ -10,13 +11,14 @@ import numpy as np
 import pytest
 from gymnasium import wrappers as gw
 from sb3_contrib import ARS, MaskablePPO
-from sb3_contrib.common.wrappers import ActionMasker
+from sb3_contrib.common.wrappers import ActionMasker, TimeFeatureWrapper
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import vec_env as ve
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
 
 import rush_env
-from rush_agents import evaluate, load, watch
+from rush_agents import SaveBest, SlotPolicy, evaluate, load, save, watch
 from rush_env import MaskInObservation, RushError, RushVecEnv, candidate_mask
 
 DEALS = [10_000, 10_001, 10_002]
@@ -96,6 +98,7 @@ STACKS = {
     "candidates": (functools.partial(MaskInObservation, candidates=True), as_is, "assisted"),
     "mask, normalised": (MaskInObservation, ve.VecNormalize, "unassisted"),
     "mask, stacked": (MaskInObservation, stacked, "unassisted"),
+    "time": (TimeFeatureWrapper, as_is, "unassisted"),
     "actions": (Reversed, as_is, "unassisted"),
     "closure": (by_closure, as_is, "unassisted"),
     "reward shown": (
@@ -198,56 +201,115 @@ def test_a_wrapper_that_cannot_be_copied_is_named_and_wrap_makes_up_for_it():
             self.lock = threading.Lock()
 
     model = trained(ve.VecNormalize(dummy(Locked)))
-    with pytest.warns(UserWarning, match=r"load\(model, wrap=lambda env: Locked\(env, \.\.\.\)\)"):
-        report = evaluate({"ppo": model}, deals=DEALS, workers=1, **RULES)
-    assert "ppo (without Locked)" in str(report)
+    with pytest.raises(RushError, match=r"Locked cannot be copied.*load\(model, wrap="):
+        scored(model)
     result = scored(load(model, wrap=Locked))
     assert (games_of(result), result.notes) == (own_games(model), ())
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("algorithm", [MaskablePPO, DQN])
-def test_a_saved_model_shows_that_it_had_a_normaliser(algorithm, tmp_path):
-    def saved(venv):
-        (model := trained(venv, algorithm)).save(tmp_path / "model.zip")
-        return model, algorithm.load(tmp_path / "model.zip")
-
-    for venv in (dummy(), ve.VecNormalize(dummy(), norm_obs=False), dummy(MaskInObservation)):
-        assert load(saved(venv)[1]).provenance.marks == ()
-    with pytest.warns(UserWarning, match="trained behind an observation wrapper"):
-        load(saved(dummy(gw.NormalizeObservation))[1])
-    with pytest.warns(UserWarning, match="trained behind MaskInObservation"):
-        load(saved(dummy(STACKS["candidates"][0]))[1])
-    live, loaded = saved(ve.VecNormalize(dummy()))
-    with pytest.warns(UserWarning, match=r"wrap=lambda env: VecNormalize.load\("):
-        assert scored(loaded).notes == ("without VecNormalize",)
+def test_a_model_from_a_zip_needs_its_environment_or_a_wrap(algorithm, tmp_path):
+    live = trained(ve.VecNormalize(dummy()), algorithm)
+    live.save(tmp_path / "model.zip")
     live.get_env().save(tmp_path / "statistics.pkl")
+    bare = algorithm.load(tmp_path / "model.zip")
+    with pytest.raises(RushError, match=r"no environment.*env=env.*wrap="):
+        scored(bare)
 
     def normalised(env):
         return ve.VecNormalize.load(tmp_path / "statistics.pkl", ve.DummyVecEnv([lambda: env]))
 
-    assert games_of(scored(load(loaded, wrap=normalised))) == games_of(scored(live))
-    with pytest.raises(RushError, match=r"observations of shape \(2, .*wrap="):
-        load(saved(dummy(lambda env: gw.FrameStackObservation(env, 2)))[1])
+    with_env = algorithm.load(tmp_path / "model.zip", env=live.get_env())
+    for agent in (load(bare, wrap=normalised), with_env):
+        assert games_of(scored(agent)) == games_of(scored(live))
 
 
-def test_a_models_subprocesses_name_their_wrappers_and_may_be_closed():
+def test_wrappers_in_subprocesses_need_a_wrap():
     def make():
         return Monitor(ActionMasker(gw.ClipReward(game(), -1, 1), lambda env: only_candidates(env)))
 
     venv = ve.SubprocVecEnv([make] * 2, start_method="fork")
     model = trained(venv)
-    with pytest.warns(UserWarning, match="trained behind ActionMasker, which"):
-        assert load(model).provenance.marks == ("without ActionMasker",)
-    model.learn(16)
+    with pytest.raises(RushError, match="other processes"):
+        load(model)
     venv.close()
+    with pytest.raises(RushError, match="wrap="):
+        load(model)
     agent = load(model, wrap=lambda env: ActionMasker(env, only_candidates))
     assert (len(games_of(scored(agent))), agent.track) == (3, "assisted")
 
 
-def test_a_bare_policy_plays_as_its_model_does():
+def test_the_usual_subprocesses_need_no_wrap_while_they_are_open():
+    how = {"vec_env_cls": ve.SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    venv = make_vec_env(rush_env.env_id("draw1", assisted=True), 2, **how)
+    try:
+        assert scored(trained(venv, PPO)).mode == "draw1"
+    finally:
+        venv.close()
+
+
+def test_a_subclass_of_the_game_is_refused():
+    class Narrow(rush_env.RushEnv):
+        def action_masks(self):
+            return only_candidates(self)
+
+    with pytest.raises(RushError, match="Narrow"):
+        load(trained(ve.DummyVecEnv([Narrow] * 2)))
+
+
+def test_a_bare_policy_plays_as_its_model_does_once_its_game_is_stated():
     model = trained(RushVecEnv(2, assisted=True), PPO)
-    assert games_of(scored(copy.copy(model.policy))) == games_of(scored(model))
+    with pytest.raises(RushError, match="state its mode"):
+        load(model.policy)
+    agent = load(copy.copy(model.policy), wrap=as_is, assisted=True)
+    assert games_of(scored(agent)) == games_of(scored(model))
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_a_saved_folder_plays_the_models_own_games_or_is_refused(stack, tmp_path):
+    single, batched, _ = STACKS[stack]
+    rng = random.Random(stack)
+    mode, rules = rng.choice(rush_env.MODES), {**RULES, "undo_limit": rng.choice([0, 3, None])}
+    make = functools.partial(gym.make, rush_env.env_id(mode), winnable_only=False, **rules)
+    model = trained(batched(ve.DummyVecEnv([lambda: single(make())] * 2)))
+    folder = save(model, tmp_path / "model")
+    is_data = stack in ("bare", "mask, normalised", "normalised, stacked", "stacked, normalised")
+    if stack in ("actions", "closure", "masker", "own vector wrapper"):
+        with pytest.raises(RushError, match="trust"):
+            load(folder)
+    [result] = evaluate(folder, deals=DEALS, workers=1, trust=not is_data)
+    assert (result.mode, games_of(result)) == (mode, own_games(model))
+
+
+def test_a_save_replaces_no_network_unasked(tmp_path):
+    model = trained(dummy())
+    save(model, tmp_path)
+    for again in (lambda: save(model, tmp_path), lambda: model.learn(16, SaveBest(tmp_path))):
+        with pytest.raises(RushError, match="overwrite"):
+            again()
+    assert save(model, tmp_path, overwrite=True) == tmp_path
+
+
+def test_save_best_keeps_the_model_of_the_best_validation_score(tmp_path):
+    model = trained(ve.VecNormalize(dummy(assisted=True)), PPO)
+    model.learn(64, callback := SaveBest(tmp_path / "best", every=16, deals=4))
+    [result] = evaluate(tmp_path / "best", deals=4, split="validation", workers=1)
+    assert result.mean_score.value == callback.best_score
+
+
+def test_slot_policy_reads_extra_features(tmp_path):
+    def with_score(env):
+        size = env.observation_space.shape[0] + 1
+        extended = lambda obs: np.append(obs, np.float32(env.unwrapped.game.score / 99))  # noqa: E731
+        return gw.TransformObservation(env, extended, gym.spaces.Box(-99, 99, (size,)))
+
+    venv, small = dummy(with_score, assisted=True), {"n_steps": 8, "batch_size": 16, "seed": 0}
+    with pytest.raises(RushError, match="extra_features"):
+        MaskablePPO(SlotPolicy, venv, **small)
+    model = MaskablePPO(SlotPolicy, venv, policy_kwargs={"extra_features": 1}, **small).learn(32)
+    assert model.policy.table.weight.grad[:, -1].abs().sum() > 0
+    saved = load(save(model, tmp_path / "model"), trust=True)
+    assert games_of(scored(saved)) == games_of(scored(model)) == own_games(model)
 
 
 @pytest.mark.filterwarnings("error")

@@ -54,7 +54,7 @@ def model_of(policy, algorithm=MaskablePPO, keywords=None, **options):
     return model
 
 
-def session_of(source, folder, mode="draw3"):
+def session_of(source, folder, mode=None):
     export_onnx(source, folder / "network.onnx", mode)
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1
@@ -146,7 +146,17 @@ def test_a_shipped_network_is_trained_further_and_saved(name, tmp_path):
     check(saved.explain_batch(obs, masks))
     assert saved.explain_batch(obs, masks)[1].mean() < before[1].mean()
     np.testing.assert_equal(agent.explain_batch(obs, masks), before)
-    assert (saved.env_options, saved.value_note) == (agent.env_options, agent.value_note)
+    assert saved.env_options.items() >= agent.env_options.items()
+    assert saved.value_note == agent.value_note
+
+
+@pytest.mark.parametrize("name", ["explorer", "unassisted"])
+def test_a_graph_fails_on_another_modes_observation(name, tmp_path):
+    session, metadata = session_of(name, tmp_path)
+    for mode in ("draw1", "any-card", "queens-only"):
+        obs, info = RushEnv(mode, **json.loads(metadata["options"])).reset(seed=0)
+        with pytest.raises(Exception, match="out of data bounds"):
+            session.run(None, {"obs": obs[None], "action_mask": info["action_mask"][None]})
 
 
 def test_saving_refuses_a_wrong_policy_and_a_training_run(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import rush_agents
 from cases import CASES
 from rush_agents import Agent, evaluate, load
-from rush_agents.players.loading import identify
+from rush_agents.players.loading import source_of
 from rush_env import DRAW, END, RushError, env_id
 
 MODULE = """
@@ -113,7 +113,7 @@ def test_a_loaded_agent_keeps_its_name_mode_and_options_and_can_play_others():
 
 
 def test_a_run_folder_plays_as_its_weights_do(folder):
-    shutil.copytree(Path(rush_agents.__file__).parent / "weights/draw3", "my run")
+    shutil.copytree(Path(rush_agents.__file__).parent / "weights/pretrained/draw3", "my run")
     own, shipped = evaluate([Path("my run"), "pretrained"], deals=3, workers=1)
     assert (own.agent, own.actions) == ("my run", shipped.actions)
 
@@ -128,16 +128,16 @@ def test_a_subclass_made_for_one_mode_is_told_of_another():
 
 
 @pytest.mark.parametrize("name", ["first", "explorer", "tips"])
-def test_a_run_that_could_be_named_in_the_first_release_still_can(name, folder):
+def test_a_folder_never_takes_a_shipped_agents_name(name, folder):
     shutil.copytree(CASES / "samples/run-v1", folder / name)
     [by_name, by_path] = evaluate([name, f"./{name}"], deals=3, workers=1)
-    assert (by_name.actions == by_path.actions) == (name != "tips")
+    assert by_name.actions != by_path.actions
 
 
 def test_effort_is_for_the_searching_agents():
     for agent in (load("hindsight", effort=2), load("hindsight@2"), load("hindsight@9", effort=2)):
         moved = load(agent, "draw1")
-        assert (moved.effort, moved.provenance.command_name) == (2, "hindsight@2")
+        assert (moved.effort, moved.description.command_name) == (2, "hindsight@2")
     for name, message in [("tips@2", "tips@2 takes no effort"), ("planner@x", "must be a number")]:
         with pytest.raises(RushError, match=message):
             load(name)
@@ -153,10 +153,10 @@ def test_options_are_checked_with_each_agents_own_and_before_any_game():
         load("first", assisted=False)
 
 
-def test_a_chat_module_of_the_users_keeps_its_name(folder):
-    Path("chat.py").write_text(f"{MODULE}\nMODEL = 'llama3'")
-    assert load("chat:Plain").act(None, None) == END
-    assert identify("chat:llama3").module is None
+def test_chat_always_names_a_language_model(folder):
+    Path("chat.py").write_text(MODULE)
+    assert source_of("chat:Plain").kind == "chat"
+    assert load("chat.py:Plain").act(None, None) == END
 
 
 def test_runs_are_pooled_only_if_their_records_show_seeds_of_one_method(folder):
@@ -167,7 +167,7 @@ def test_runs_are_pooled_only_if_their_records_show_seeds_of_one_method(folder):
 
     write("seed0")
     write("seed1", seed=1, threads=4)
-    assert len(evaluate("sweep", deals=1, workers=1).method("sweep").runs) == 2
+    assert len(evaluate("sweep", deals=1, workers=1)["sweep"].runs) == 2
     for changes, message in [
         ({"seed": 2, "steps": 9, "games": 8}, r"differ in steps \(512 and 9\), games \(32 and 8\)"),
         ({"seed": 1}, "sweep/seed1 and sweep/seed2 .* both have seed 1"),

@@ -7,6 +7,7 @@ import pytest
 from rush_agents import Report, evaluate
 from rush_agents.evaluation.page import gallery
 from rush_agents.evaluation.page.page import report_page
+from rush_agents.evaluation.standings import standings
 from rush_env import Replay
 from viewer import IN_SIGHT, PEEKING, Ends, browsers, page_of, played, watched
 
@@ -159,7 +160,7 @@ def report():
     both = Report.merge([many, evaluate(Ends, mode="draw1", deals=[1], workers=1)])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gallery, "MOST_BYTES", 150_000)
-        return report_page(both.results, sample=1)
+        return report_page(standings(both), sample=1)
 
 
 def test_nothing_of_a_report_is_cut_off_on_any_screen(screen, report):

@@ -51,7 +51,7 @@ def test_the_default_deal_is_a_winnable_one_of_the_agents_mode():
 
 
 def test_a_run_folder_is_watched_in_its_own_mode_with_its_opinions(tmp_path):
-    shown = watch(Path(rush_agents.__file__).parent / "weights" / "queens-only", deal=0)
+    shown = watch(Path(rush_agents.__file__).parent / "weights/pretrained/queens-only", deal=0)
     shown.save(tmp_path / "game.html")
     (game,) = page_data(tmp_path / "game.html")["games"]
     assert shown.replays[0].mode == "queens-only"

@@ -289,7 +289,12 @@ def _one_inside_another(inner: Wrap, outer: Wrap | None, env: Env) -> Env:
 
 
 def _description(agent: Agent, source: Source, settings: Mapping[str, Any]) -> Description:
-    wrapping = try_wrappers(agent) if agent.has_wrappers else Wrapping()
+    try:
+        wrapping = try_wrappers(agent) if agent.has_wrappers else Wrapping()
+    except RushError:
+        raise
+    except Exception as error:
+        raise RushError(f"{source.name}'s wrap failed: {user_code.describe(error)}") from error
     if wrapping.hides_moves and agent.declared_track not in (OPEN, SEES_ALL):
         agent.track = ASSISTED
     names = agent.wrapper_names or wrapping.names
