@@ -1,4 +1,4 @@
-"""The speed of `analyse` and `review`, and two checks of what they say. All in draw 3."""
+"""The speed of `analyse` and `review`, and three checks of what they say. All in draw 3."""
 
 import time
 from collections.abc import Callable
@@ -10,12 +10,13 @@ import rush_agents
 from rush_agents.analysis.advice import Layouts, wins
 from rush_agents.analysis.reviews import MARGIN, Review, choices_of
 from rush_agents.core.intervals import mean
-from rush_env import Game
+from rush_env import Game, deal_numbers
 
 AGENTS, GAMES = ("tips", "pretrained"), 10  # validation deals for each
 POSITIONS = 3  # of each game
 SHUFFLES, SHUFFLE_SAMPLES = 400, 8  # from outside the bank
 CHECK_SAMPLES = 500
+FOLLOWED = 100  # validation deals
 
 
 def true_losses(found: Review) -> list[float]:
@@ -28,6 +29,16 @@ def true_losses(found: Review) -> list[float]:
         lost = wins(layouts.after(one.way)) - wins(layouts.after(played.moves))
         losses.append(lost / CHECK_SAMPLES)
     return losses
+
+
+def follow_advice(deal: int) -> bool:
+    """Whether typing the table, playing the advice and asking again clears it."""
+    game = Game(deal)
+    while not game.over:
+        for move in rush_agents.analyse(game.to_text(hidden=False), samples=1).advice:
+            if not game.over:
+                game.play(move)
+    return game.outcome == "cleared"
 
 
 def measure() -> dict[str, float]:
@@ -58,6 +69,10 @@ def measure() -> dict[str, float]:
     figures = {
         f"winnable_percent_{k}": 100 * v for k, v in mean(np.array(shares))._asdict().items()
     }
+    [hindsight] = rush_agents.evaluate("hindsight", deals=FOLLOWED, split="validation", workers=1)
+    figures["cleared_by_hindsight"] = int(hindsight.cleared.sum())
+    deals = deal_numbers("draw3", "validation")[:FOLLOWED].tolist()
+    figures["cleared_by_following_advice"] = sum(map(follow_advice, deals))
     figures["mistakes"] = len(losses)
     figures["mistakes_above_the_margin_again"] = sum(loss > MARGIN for loss in losses)
     figures["least_loss_percent"] = 100 * min(losses)

@@ -174,3 +174,12 @@ def test_the_commands_errors_name_the_cause(rush, line, cause):
     status, printed = rush(line)
     assert status == 1
     assert cause in printed.splitlines()[-1]
+
+
+def test_advice_does_not_count_on_undos_that_it_cannot_give():
+    page = (Path(__file__).parents[2] / "docs/analysis.md").read_text("utf-8")
+    text = re.search(r"```text\n(.*?)```", page, re.S)[1]
+    found = analyse(text)
+    first = next(move for move in found.advice if move.card)
+    assert found.advice == analyse(text, 1, undo_limit=0).advice
+    assert found.moves[first].value == found.winnable.value

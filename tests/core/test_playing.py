@@ -142,6 +142,7 @@ class Caller(Agent):
     """Its first three games can begin only together, and the server fails at call `last`."""
 
     games_at_once = 2
+    is_repeatable = False
 
     def __init__(self, last=None):
         super().__init__()

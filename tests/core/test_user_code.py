@@ -75,7 +75,7 @@ def test_a_clash_that_cannot_be_avoided_is_named(folder):
     with pytest.raises(RushError, match="no module 'bot' in"):
         load("typo/bot.py:Bot")
     agents = [write_bot("old/bot.py", 1, LATE_BOT), write_bot("new/bot.py", 2)]
-    with pytest.raises(RushError, match=r"new.bot.py clashes with .*old.bot.py"):
+    with pytest.raises(RushError, match=r"new.rule.py clashes with .*old.rule.py"):
         evaluate(agents, deals=1, workers=1)
 
 

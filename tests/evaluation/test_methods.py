@@ -99,7 +99,7 @@ def test_each_method_keeps_its_own_runs_when_reports_are_merged(sizes):
         Report.merge([first, other_names]),
         Report([*first, *second]),
     ):
-        found = [both[name].scores.tolist() for name in ("ppo", "ppo #2")]
+        found = [both[name].by_deal("score").tolist() for name in ("ppo", "ppo #2")]
         assert found == [[[100 * runs] * 4] * runs for runs in sizes]
         assert [run.agent for run in Report(both)] == [run.agent for run in both]
 
@@ -116,7 +116,7 @@ def test_figures_are_scipys():
     a, b = simulated(rng, 0.2, 0.4, 9, deals), simulated(rng, 0, 0.4, 6, deals)
     report = report_of(a=a, b=b)
     method, gap = report["a"], report.compare("a", "b")
-    assert np.array_equal(method.scores, a[:, method.deals])
+    assert np.array_equal(method.by_deal("score"), a[:, method.runs[0].deals])
     assert method.mean_score.value == pytest.approx(a.mean())
     assert method.iqm_score.value == pytest.approx(np.sort(a.mean(1))[2:7].mean())
     assert gap.mean_score.value == pytest.approx(a.mean() - b.mean())
@@ -149,7 +149,7 @@ def sweep(folder):
 
 def test_a_sweep_is_scored_by_method_and_a_run_from_another_mode_is_marked(rush, sweep):
     status, text = rush(
-        "eval sweep tips --deals 4 --workers 1 --json a.json --csv a.csv --markdown a.md "
+        "eval sweep tips --mode draw3 --deals 4 --workers 1 --json a.json --csv a.csv --markdown a.md "
         "--latex a.tex --plot a.svg"
     )
     assert status == 0, text
@@ -158,7 +158,7 @@ def test_a_sweep_is_scored_by_method_and_a_run_from_another_mode_is_marked(rush,
         assert set(names) == {("draw3", ""), ("draw1", " (trained in draw1)")}
         assert "IQM" in shown
     report = Report.load("a.json")
-    runs = report.method("sweep/draw3-move-scorer").runs
+    runs = report["sweep/draw3-move-scorer"].runs
     assert [run.agent[-6:] for run in runs] == ["-seed2", "seed10"]
     assert len(json.loads(Path("a.json").read_text())["method_differences"]) == 3
     with open("a.csv") as file:
@@ -171,9 +171,7 @@ def test_runs_take_one_name_and_must_be_distinct_seeds_of_one_method(sweep):
         report = evaluate(agents, deals=1, workers=1)
         assert [run.agent for run in report["ppo"].runs] == [first, second]
     twice = Report.merge([report, report])
-    assert {m.name: len(m.runs) for m in twice.methods} == {"ppo": 2, "ppo #2": 2}
-    with pytest.raises(RushError, match="use method"):
-        report["ppo"]
+    assert {one.agent: len(one.runs) for one in twice.entries} == {"ppo": 2, "ppo #2": 2}
     for agents, message in [
         (f"ppo={first},./{first}", "twice"),
         ("ppo=sweep/*", "differ in their trained mode"),

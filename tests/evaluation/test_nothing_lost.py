@@ -21,8 +21,9 @@ needs_a_full_disk = pytest.mark.skipif(sys.platform != "linux", reason="it needs
 
 
 class Stopper:
+    is_repeatable = False  # so that resuming plays no finished game again, and games can be counted
+
     def __init__(self, at=None, stop=signal.SIGINT):
-        # In a library's object, so that they do not make it another agent.
         self.games, self.plan = 0, types.SimpleNamespace(at=at, stop=stop)
 
     def reset(self):
@@ -56,6 +57,15 @@ def test_a_finished_report_stays_until_the_new_one_is_complete(folder, stop, res
     evaluate(agent := Stopper(), deals=10, out="f.json", workers=1, resume=True)
     assert agent.games == (2 if resume else 4)
     assert (os.listdir(), len(Report.load("f.json")["Stopper"].deals)) == (["f.json"], 10)
+
+
+def test_a_second_stopped_run_loses_no_game_of_the_first(folder):
+    evaluate(Stopper(), deals=2, out="f.json", workers=1)
+    for at in (8, 2):
+        with pytest.raises(KeyboardInterrupt):
+            evaluate(Stopper(at), deals=10, out="f.json", workers=1)
+    evaluate(agent := Stopper(), deals=10, out="f.json", workers=1, resume=True)
+    assert (agent.games, os.listdir()) == (3, ["f.json"])
 
 
 def test_ctrl_c_replaces_no_finished_file_and_names_the_game(rush, folder):

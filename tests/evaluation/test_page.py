@@ -11,7 +11,7 @@ import pytest
 
 from cases import CASES
 from rush_agents import Agent, Report, evaluate, load, review, watch
-from rush_agents.analysis import reviews
+from rush_agents.analysis import losses
 from rush_agents.core.intervals import rate
 from rush_agents.evaluation.page import causes, gallery, page
 from rush_agents.evaluation.page.page import report_page
@@ -83,7 +83,6 @@ def test_it_points_at_a_planted_fault(visit):
         tab.select_option("#standing", index=index)
         found |= dict(zip(words_of(tab, "#losses h3"), words_of(tab, ".finding"), strict=True))
     assert [name in found[name] for name in FLAWS] == [True] * len(FLAWS), found
-    assert "The solver sees cards that the agent could not" in tab.inner_text("#losses .about")
 
 
 @pytest.fixture(scope="module")
@@ -115,31 +114,50 @@ def test_the_figures_are_the_reports(visit, report, text):
         assert np.sum(method["spread"]) == 20
 
 
-def test_mistakes_and_bad_luck_come_first_and_the_costliest_mistake_opens(visit):
-    report = evaluate("pretrained", deals=[1, 3, 11], workers=1)
+def test_the_causes_come_first_and_the_costliest_mistake_opens(visit):
+    report = evaluate("pretrained", deals=[1, 3, 11], workers=1, undo_limit=0)
     tab = visit(page_of(report))
-    assert words_of(tab, "h2")[0] == "Mistake or bad luck"
-    found = [review(report["pretrained"].replay(at), only_loss=True) for at in (0, 2)]
-    assert [one.cause for one in found] == ["bad luck", "mistake"]
+    assert words_of(tab, "h2")[0] == "Why games were lost"
+    lost = np.flatnonzero(~report["pretrained"].cleared)
+    found = [review(report["pretrained"].replay(at), only_loss=True) for at in lost]
     row = tab.locator("#faults .method")
-    for cell, cause in zip(
-        words_of(row, ".estimate"), ("mistake", "bad luck", "other"), strict=True
-    ):
+    for cell, cause in zip(words_of(row, ".estimate"), causes.FAULTS, strict=True):
         hits = np.array([one.cause == cause for one in found])
         assert cell.endswith(": {} {:.0%} {:.0%} to {:.0%}".format(hits.sum(), *rate(hits)))
-    worst = found[1]
+    worst = max((one for one in found if one.cause == "mistake"), key=lambda one: one.losing.loss)
     assert words_of(row, ".watch")[0].startswith(f"Deal {worst.replay.deal.number}: ")
     row.locator(".watch").first.click()
-    assert (step_of(tab), "A mistake" in tab.inner_text(".flag")) == (worst.losing.end - 1, True)
+    assert (step_of(tab), tab.inner_text(".flag")[:8]) == (worst.losing.step, "Mistake:")
+
+
+def test_an_agent_that_never_undoes_is_told_that_it_gave_up(text):
+    for method in data_of(text)["standings"][0]["methods"]:
+        counts = {cause: one["count"] for cause, one in method["losses"]["faults"].items()}
+        assert (counts["gave up"], counts["bad luck"]) == (4, 0)
+
+
+def test_the_page_opens_with_the_lead_among_rivals(visit):
+    report = evaluate(["oracle", "explorer", "uniform"], deals=[114, 5, 6, 7], workers=1)
+    tab = visit(page_of(report, sample=0))
+    assert re.fullmatch(r"explorer leads uniform .* The lead is real\.", tab.inner_text(".lead"))
+    assert (words_of(tab, "#pairs h3"), bool(words_of(tab, "#pairs .watch"))) == (
+        ["explorer − uniform"],
+        True,
+    )
+    tab.fill("#find", "14")
+    assert words_of(tab, ".deal button") == []
+    tab.click(".contents >> text=Standings")
+    assert tab.evaluate("document.activeElement.textContent") == "Standings"
+    one_deal = evaluate(["tips", "random"], deals=1, workers=1)
+    assert "no interval" in visit(page_of(one_deal, sample=0)).inner_text(".lead")
 
 
 def test_a_filter_by_cause_searches_the_sample_and_says_so(visit, report, text):
     tab, lost = visit(text), (~report["tips"].cleared).sum()
     counts = data_of(text)["standings"][0]["methods"][0]["losses"]["causes"]
     tab.select_option("#whose", label="tips")
-    for cause in (cause for cause in causes.MOVE_KINDS if counts[cause]["count"]):
-        tab.select_option("#kind", label=f"Lost by a move: {causes.MOVE_KINDS[cause]}")
-        assert tab.locator(".deal").count() == counts[cause]["count"]
+    tab.select_option("#kind", label=causes.OTHER_CAUSES["undo"])
+    assert tab.locator(".deal").count() == counts["undo"]["count"] > 0
     assert words_of(tab, ".searched") == [f"Only the 4 examined of {lost} lost games are searched."]
     assert re.search(r"\d+% \(\d+% to \d+%\)", tab.inner_text(".cause.move"))
 
@@ -188,7 +206,7 @@ def test_tracks_have_headings_sections_links_and_deals_their_order(visit, crowd)
     tab = visit(page_of(crowd, sample=0, replay_bytes=0))
     lines = words_of(tab, "#standings :is(h3, h4)")
     assert lines[:3] == ["Track: open", "tips", "Track: assisted"]
-    assert lines[-2:] == ["Track: unassisted · no undo", "unassisted"]
+    assert lines[-2:] == ["Track: unassisted · undo_limit=0", "unassisted"]
     tab.click(".contents >> text=Paired differences")
     assert in_sight(tab.locator("#pairs h2"))
     assert words_of(tab, ".deal button") == ["7", "30", "31", "100", "250"]
@@ -260,14 +278,13 @@ def test_any_other_deal_has_the_command_that_plays_it(visit, report, text, run_r
 
 def test_games_open_in_the_replay_view(visit, report, text):
     tab = visit(text, size=(390, 664))
-    button = tab.locator("#losses .panel", has_text="pretrained").locator(".kind .watch").first
+    button = tab.locator("#losses .panel", has_text="pretrained").locator(".undo .watch").first
     deal = int(button.inner_text().split()[-1])
     button.click()
     replay = watch("pretrained", deal=deal, free_resets=1).replays[0]
     assert tab.inner_text(".viewer .title") == f"Draw 3 · deal {deal}"
-    assert solve(replay.game(step_of(tab))).verdict == "winnable"
-    assert solve(replay.game(step_of(tab) + 1)).verdict == "unwinnable"
-    assert (in_sight(tab.locator(".felt")), "loses" in tab.inner_text(".chosen")) == (True, True)
+    assert (replay.moves[step_of(tab)], tab.inner_text(".flag")[:8]) == (END, "Gave up:")
+    assert in_sight(tab.locator(".felt"))
     tab.click(".leave")
     tab.wait_for_selector(".replay", state="detached")
     tab.locator("#pairs .watch").first.click()
@@ -315,7 +332,7 @@ def test_undecided_and_unwinnable_games_are_counted_apart(monkeypatch):
     hopeless = next(n for n in range(200) if solve(n, max_nodes=999).verdict == "unwinnable")
     run = evaluate("tips", deals=[hopeless, 1], workers=1)["tips"]
     assert causes.examine(causes.GameId(run, 0)).cause == "start"
-    monkeypatch.setattr(reviews, "find_loss", lambda *_: reviews.Loss("undecided"))
+    monkeypatch.setattr(losses, "find_loss", lambda *_: losses.Loss("undecided"))
     assert causes.examine(causes.GameId(run, 1)).cause == "undecided"
 
 

@@ -72,7 +72,9 @@ class Echo(ve.VecEnvWrapper):
 def by_closure(env):
     """The function holds the environment, so its copy must hold the new one."""
     space = env.observation_space
-    return gw.TransformObservation(env, lambda obs: obs * (env.unwrapped.game.score % 3 - 1), space)
+    return gw.TransformObservation(
+        env, lambda obs: obs * (env.unwrapped.game.score % 3 - 0.5), space
+    )
 
 
 def as_is(env):
@@ -253,7 +255,7 @@ def test_a_subclass_of_the_game_is_refused():
         def action_masks(self):
             return only_candidates(self)
 
-    with pytest.raises(RushError, match="Narrow"):
+    with pytest.raises(RushError, match="a subclass"):
         load(trained(ve.DummyVecEnv([Narrow] * 2)))
 
 

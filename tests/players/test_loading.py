@@ -93,7 +93,7 @@ def test_a_plain_class_is_told_what_it_asks_for_and_keeps_its_options(module):
         ("my_agents:Typo", "did you mean 'stock_moves'"),
         ("my_broken:Plain", r"no_such_library.*\(my_broken.py, line 2\)"),
         ("my_agents.py", "name the class too"),
-        ("model.zip", "can run code"),
+        ("model.zip", "save it as a folder"),
         (None, "NoneType is not an agent"),
     ],
 )

@@ -103,11 +103,10 @@ def evaluate(
             players = _with_games_at_once(players, games_at_once)
         chosen = _deals_for(players, lineup.recorded, deals, split, one_mode)
         runs += [AgentRun(player, chosen, seed, think_limit) for player in players]
-    if file and resume:
-        file.resume(runs, if_changed)
-    _announce(runs)
-
     with sigterm_as_interrupt():
+        if file and resume:
+            file.resume(runs, if_changed)
+        _announce(runs)
         report = Schedule(runs, lineup.recorded, file, progress).play(workers, ray)
     for result in report:
         if result.errors:

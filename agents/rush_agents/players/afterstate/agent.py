@@ -170,7 +170,7 @@ class Afterstate(Hindsight):
             network_of(self._tensors),
             search.new_beam(last_try.width, first.leaves),
             search.new_beam(after_chance.width),
-            search.new_transpositions(14 if first.leaves == 1 else 18),
+            search.new_transpositions(14 if first.leaves < 8 else 18),
             *new_tables(self.options),
             np.zeros(1, LAYOUT),
             np.zeros(52, np.int64),
