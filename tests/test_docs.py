@@ -49,7 +49,7 @@ def test_the_examples_run(name, folder, rush, monkeypatch):
     assert examples
     for number, example in enumerate(examples, 1):
         example = re.sub(r"learn\([\d_]+", "learn(1", example)  # less work
-        example = example.replace("deals=200", "deals=5").replace("(2_000, 256)", "(2, 256)")
+        example = re.sub(r"deals=200\b", "deals=5", example).replace("(2_000, 256)", "(2, 256)")
         exec(compile(example, f"{name}, example {number}", "exec"), names)
 
 

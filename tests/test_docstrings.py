@@ -47,7 +47,10 @@ def test_it_is_documented(name):
     if callable(PUBLIC[name]):
         assert not list(faults(name, PUBLIC[name]))
     else:  # a constant cannot have a docstring
-        assert f"`{name}`" in (Path(__file__).parents[1] / "docs/api.md").read_text()
+        assert (
+            f"`{name.rpartition('.')[2]}`"
+            in (Path(__file__).parents[1] / "docs/api.md").read_text()
+        )
 
 
 def test_what_public_functions_return_is_covered():

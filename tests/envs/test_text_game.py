@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from platforms import unix_only
 from rush_env import MODES, Game, GameOverError, NoMemory, RushEnv, RushError, TextGame, env_id
-from rush_env.envs.replies import moves_in
+from rush_env.envs.replies import ANSWER_RULE, moves_in
 from rush_env.rules.cards import NAMES
 
 FORMS = [{}, {"stock_moves": True, "undo_limit": 1}, {"assisted": True, "go_back": True}]
@@ -44,7 +45,7 @@ def test_a_listed_move_does_what_its_action_does(mode, options):
         choice = rng.randrange(max(len(moves) - 1, 1))
         text, *step, info = env.step(f"Perhaps {moves[-1]}?\nMoves: {moves[choice]}")
         _, *same, expected = plain.step(np.flatnonzero(expected["action_mask"])[choice])
-        np.testing.assert_equal((step, info), (same, expected))
+        np.testing.assert_equal((step, info), (same, expected | {"unreadable": False}))
         assert text in env.observation_space
         over = any(step[1:])
     with pytest.raises(GameOverError):
@@ -68,7 +69,7 @@ def test_no_text_depends_on_an_unseen_card(options):
     unseen = sorted(set(NAMES) - envs[0].unwrapped.game.seen)
     assert not set(unseen) & set(re.findall(r"\w\w", texts[0]))
     for card in unseen:
-        for reply in (f"{card}-up", f"{card} to column 7"):
+        for reply in (f"Moves: {card}-up", f"Moves: {card} to column 7"):
             first, second = (env.step(reply) for env in envs)
             np.testing.assert_equal(first, second)
 
@@ -89,27 +90,38 @@ def test_replies_without_a_move_cost_a_misclick_and_then_the_game(options):
     before, score = env.unwrapped.game.seconds_left, env.unwrapped.game.score
     text, _, terminated, _, info = env.step("What a nice game!")
     assert (info["score"], terminated, before - info["seconds_left"]) == (score, False, 0.5)
-    assert f"For example: Moves: {legal(text)[0]}" in text
+    assert (ANSWER_RULE in text, info["unreadable"], info["illegal"]) == (True, True, False)
     assert not env.step("")[2]
-    *_, terminated, _, info = env.step("KS-up")
+    *_, terminated, _, info = env.step("Moves: KS-up")
     assert (terminated, env.unwrapped.game.outcome, env.unreadable) == (True, "ended", 2)
     assert info["score"] == env.unwrapped.game.score
+
+
+@unix_only("fork")
+def test_it_works_in_an_async_vector_environment():
+    envs = gym.vector.AsyncVectorEnv([lambda: TextGame(RushEnv(deals=[0]))] * 2, context="fork")
+    try:
+        alone = TextGame(RushEnv(deals=[0]))
+        assert envs.reset(seed=0)[0][1] == alone.reset(seed=0)[0]
+        assert envs.step(("Moves: AC-up", "Moves: draw"))[0][1] == alone.step("Moves: draw")[0]
+    finally:
+        envs.close()
 
 
 def test_an_endgame_is_won_in_one_reply():
     env = TextGame(RushEnv(time_limit=None))
     env.reset(options={"position": "foundations: KC KD KH JS\n1: KS\n2: QS"})
-    *_, terminated, _, info = env.step("1. Q♠ to the foundation\n2. K♠ to the foundation")
+    *_, terminated, _, info = env.step("Moves:\n1. Q♠ to the foundation\n2. K♠ to the foundation")
     assert (terminated, info["is_success"]) == (True, True)
 
 
 @pytest.mark.parametrize(
     ("options", "said", "left_out"),
     [
-        ({}, "first 2 resets are free, and each later one costs 20", "back 5"),
+        ({}, "2 free resets, and each later one costs 20", "back 5"),
         ({"mode": "draw1"}, "draw: turn 1 ", "costs 20"),
-        ({"mode": "queens-only"}, "QD-space: move a Q ", "K 5"),
-        ({"mode": "any-card", "undo_limit": 0}, "move any card to", "undo"),
+        ({"mode": "queens-only"}, "QD-space: move a Q, ", "K 5"),
+        ({"mode": "any-card", "undo_limit": 0}, "move any card, ", "undo"),
         ({"time_limit": None, "reset_penalty": 0}, "stops after 2000 steps", "clock"),
         ({"time_limit": 60, "tap_seconds": 2}, "clock has 60 s", "stops after"),
         ({"assisted": True, "go_back": True}, "back 5", "undo:"),

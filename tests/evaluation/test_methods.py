@@ -149,8 +149,8 @@ def sweep(folder):
 
 def test_a_sweep_is_scored_by_method_and_a_run_from_another_mode_is_marked(rush, sweep):
     status, text = rush(
-        "eval sweep tips --mode draw3 --deals 4 --workers 1 --json a.json --csv a.csv --markdown a.md "
-        "--latex a.tex --plot a.svg"
+        "eval sweep tips --mode draw3 --deals 4 --workers 1 --json a.json --csv a.csv "
+        "--markdown a.md --latex a.tex --plot a.svg"
     )
     assert status == 0, text
     for shown in (text, Path("a.md").read_text(), Path("a.tex").read_text()):

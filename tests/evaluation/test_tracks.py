@@ -95,5 +95,6 @@ def test_the_assisted_game_is_a_track_and_no_change_of_rules(tmp_path):
     report = Report.load(tmp_path / "a.json")
     assert [result.track for result in report] == ["assisted", "open", "assisted"]
     assert [set(game) for game in report["first"].choices] == [{0}, {0}]
+    assert report["pretrained"].choices is None
     assert report.compare("first", "pretrained").same_rules
     assert report["first"].replay(0).score == report["first"].games["score"][0]

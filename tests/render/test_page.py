@@ -8,15 +8,16 @@ import tracemalloc
 import pytest
 
 from cases import CASES
-from rush_agents import watch
-from rush_agents.analysis.advice import choice_text, way_text
+from rush_agents import ChatAgent, watch
+from rush_agents.analysis.advice import way_text
 from rush_agents.analysis.reviews import review
+from rush_agents.analysis.verdicts import verdict_text
 from rush_agents.viewer.watch import WatchedGames
 from rush_env import CLASSIC, Game, Move, Replay
 from rush_env.game.replay import Alternative, Decision
 from rush_env.render import art, layout
 from rush_env.render.page import replay_html, replay_page
-from rush_env.render.scene import PART_NAMES, card_text
+from rush_env.render.scene import PART_NAMES
 from viewer import (
     PEEKING,
     cleared_replay,
@@ -143,7 +144,9 @@ def test_the_xray_shows_hidden_cards(show):
 def test_a_networks_opinion_and_the_losing_move(show, visit):
     alternatives = Alternative(Move("draw"), 0.25), Alternative(Move("AH-up"), 0.75)
     replay = Replay.of(played(*PEEKING), decisions=[Decision(0, alternatives, 1, 812.4)])
-    tab = visit(replay_page([replay], [{"loss": {"cause": "move", "step": 4, "better": "X"}}]))
+    shares = dict.fromkeys(("winnable", "afterPlayed", "afterBest"), (0.5, 0.4, 0.6))
+    choice = {"step": 3, "end": 4, "played": "X", "best": "X", "verdict": "bad luck", **shares}
+    tab = visit(replay_page([replay], [{"choices": [choice], "losing": 0}]))
     assert tab.inner_text(".value") == "value 812"
     rows = ["A♥ → foundation loses", "75.0%", "Draw", "25.0%"]
     assert words_of(tab, ".network li > span") == rows
@@ -153,18 +156,19 @@ def test_a_networks_opinion_and_the_losing_move(show, visit):
     assert not show(PEEKER).is_visible(".network")
 
 
-def test_a_value_is_never_put_on_the_scale_of_points(show):
+def test_a_value_says_what_it_is(show):
     decision = Decision(0, (Alternative(Move("AH-up"), 1.0),), 0, 2393.0)
     old = Replay.of(played(*PEEKING), decisions=[decision])
-    new = dataclasses.replace(old, decisions=(decision._replace(value=0.25),), value_note="Odds.")
+    chance = {"decisions": (decision._replace(value=0.25),), "value_unit": "chance"}
+    new = dataclasses.replace(old, value_note="Odds.", **chance)
     tab = show(old, new)
-    notes = ["The value may include training bonuses.", "Odds."]
+    notes = ["The value is the points still to come.", "The value is the chance of a win. Odds."]
     assert tab.locator(".scale").all_inner_texts() == notes
-    assert words_of(tab, ".value") == ["value 2,393", "value 0.25"]
+    assert words_of(tab, ".value") == ["value 2,393", "value 25%"]
     assert words_of(tab, "dt:not(#key *)") == [*PART_NAMES, "Score"] * 2
     for button in tab.get_by_role("button", name="Value").all():
         button.click()
-    assert words_of(tab, ".chart dl") == [f"Value 2,393 {notes[0]}", "Value 0.25 Odds."]
+    assert words_of(tab, ".chart dl") == [f"Value 2,393 {notes[0]}", f"Value 25% {notes[1]}"]
     tab.locator(".plot").last.locator(".series").wait_for(state="attached")
     assert ["2,000" in words for words in words_of(tab, ".plot")] == [True, False]
 
@@ -187,48 +191,42 @@ def test_a_key_explains_the_marks(show):
 
 
 def test_a_mistake_shows_the_better_move_and_both_shares(show):
-    (replay,) = watch("pretrained", deal=11).replays
+    (replay,) = watch("pretrained", deal=11, undo_limit=0).replays
     found = review(replay, samples=2)
     tab, worst = show(WatchedGames([replay], [found])), found.losing
     before = replay.game(worst.step)
     shares = f"{worst.after_played.value:.0%} winnable, against {worst.after_best.value:.0%} "
-    (fair,) = words_of(tab, ".fair")
-    assert fair.startswith(f"That was a mistake, even on the cards seen. It leaves {shares}")
-    assert fair.endswith(f" {choice_text(worst.best, before)}.")
+    assert words_of(tab, ".verdict") == [verdict_text(found)]
+    assert shares in verdict_text(found)
     assert f"Better: {way_text(worst.way, before)}" in words_of(tab, ".way")
     marked = sorted(one.end for one in found.mistakes)
     assert words_of(tab, ".step:has-text('mistake') small") == list(map(str, marked))
     tab.click(f".mistakes >> text=Step {worst.end}")
-    assert (step_of(tab), shares in words_of(tab, ".flag")[0]) == (worst.step, True)
-    assert words_of(tab, ".talon .better") == [card_text(worst.best.card)]
+    banner = re.findall(r"\d+%", tab.inner_text(".flag"))
+    assert (step_of(tab), banner) == (worst.step, re.findall(r"\d+%", shares))
+    assert tab.locator(".marks .better").count() == 1
     tab.wait_for_selector(".plot circle")
     assert tab.locator(".plot circle").count() == len(marked)
     for one in found.decisions[::9]:
-        tab.fill("#scrub", str(one.step))
+        tab.fill("#scrub", str(one.end))
         assert int(words_of(tab, ".chart dd")[-1][:-1]) == pytest.approx(
-            100 * one.winnable.value, abs=0.6
+            100 * one.after_played.value, abs=0.6
         )
 
 
-def test_a_sound_move_that_lost_is_called_bad_luck(show):
-    tab = show(watched("pretrained", "tips", deal=4))
-    assert words_of(tab, ".fair")[0].startswith("That was bad luck: the move was sound")
-    assert "loses the game, unless it is undone." in words_of(tab, ".verdict")[0]
+def test_a_sound_move_that_lost_for_good_is_called_bad_luck(show):
+    tab = show(watch("pretrained", deal=4, undo_limit=0))
+    assert words_of(tab, ".verdict")[0].startswith("Bad luck lost this game.")
     tab.click(".to-lost")
-    assert words_of(tab, ".flag")[0] == "Next, 8♠ → 9♥ loses the game, by bad luck"
+    assert words_of(tab, ".flag")[0].startswith("Bad luck: 8♠ → 9♥")
 
 
-@pytest.mark.parametrize(
-    ("loss", "words"),
-    [
-        ({"cause": "start", "step": 0}, "The solver proves that no line wins this deal."),
-        ({"cause": "undecided"}, "The solver could not decide whether this game was lost."),
-        ({"cause": "undecided", "step": 1}, "The game may have been lost earlier."),
-        ({"cause": "winnable"}, "clear the table from the last position, given the time."),
-    ],
-)
-def test_a_loss_without_a_losing_move_is_put_in_words(visit, loss, words):
-    assert visit(replay_page([PEEKER], [{"loss": loss}])).inner_text(".verdict").endswith(words)
+def test_an_illegal_reply_and_a_forced_end_are_named_as_such(show):
+    agent = ChatAgent(lambda _: "Moves: KS-up", max_calls=1)
+    tab = show(watch(agent, deal=0))
+    stop = "reached the limit of 1 reply"
+    assert words_of(tab, ".step span")[1:] == ["Illegal move: KS-up", f"Stopped: {stop}"]
+    assert (stop in tab.inner_text(".verdict"), tab.locator(".moves .loses").count()) == (True, 0)
 
 
 def test_replies_stand_beside_their_moves_as_plain_text(show):
@@ -278,15 +276,14 @@ def test_going_back_and_forced_moves_from_a_file_are_one_choice_each(show):
 
 
 def test_the_losing_move_is_marked_beside_what_the_network_thought(show):
-    shown = watched("pretrained", deal=1)
+    shown = watch("pretrained", deal=4, undo_limit=0)
     tab = show(shown)
     tab.click(".to-lost")
-    before = shown.replays[0].game(16)
+    before = shown.replays[0].game(step_of(tab))
     assert_table(tab.locator(".table"), before)
-    card = next(sprite for sprite in layout.lay_out(before) if sprite.card == "4D")
+    card = next(sprite for sprite in layout.lay_out(before) if sprite.card == "8S")
     assert [float(tab.get_attribute(".ring", side)) for side in "xy"] == [card.x, card.y]
-    assert words_of(tab, ".flag")[0].startswith("Next, 4♦ → 5♠ loses the game")
-    assert words_of(tab, ".chosen > span")[0] == "4♦ → 5♠ loses"
+    assert words_of(tab, ".chosen > span")[0] == "8♠ → 9♥ loses"
     tab.keyboard.press("Home")
     assert not tab.is_visible(".ring")
 
@@ -302,7 +299,7 @@ def test_changed_rules_are_named_and_the_words_fit_them(show):
     replays = watch("tips", deal=3, **CLASSIC).replays
     tab = show(WatchedGames(replays, [review(replays[0], only_loss=True)]))
     assert words_of(tab, "h1 .tag") == ["no clock", "no undo", "resets are free"]
-    assert "loses the game." in tab.inner_text(".verdict")
+    assert "A mistake lost this game." in tab.inner_text(".verdict")
     assert not re.search("undo|Time", tab.inner_text(".player"))
     tab = show(PEEKER, Replay.of(Game(0, thoughtful=True)))
     assert (words_of(tab, "h1 .tag"), words_of(tab, ".summary .tag")) == ([], ["sees hidden cards"])
@@ -356,5 +353,6 @@ def test_names_and_notes_stay_text(visit, form):
     words = '</script><!--<img src=x onerror="window.ran=1">$title &amp; \'é\' "></iframe>'
     tab = visit("\ufeff" + form(Replay.of(Game(0), words, words, value_note=words)))
     frame = tab.frames[-1]
-    assert [frame.text_content(part) for part in ("h2", ".name", ".note", ".scale")] == [words] * 4
+    assert [frame.text_content(part) for part in ("h2", ".name", ".note")] == [words] * 3
+    assert frame.text_content(".scale").endswith(words)
     assert frame.evaluate("[window.ran, document.images.length]") == [None, 0]

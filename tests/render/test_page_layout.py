@@ -48,7 +48,7 @@ def test_on_a_phone_the_right_table_comes_into_view(show, pair):
         player.locator("[value=summary]").tap()
         player.locator(".to-lost").tap()
         assert in_sight(player.locator(".felt"))
-        assert "loses the game" in player.locator(".flag").inner_text()
+        assert "Gave up" in player.locator(".flag").inner_text()
         assert [name in words for words in words_of(player, "h3")] == [True] * 4
         tab.tap("#parting")
         assert (step_of(tab), in_sight(player.locator(".felt"))) == (pair.parting, True)

@@ -139,7 +139,7 @@ def test_a_users_model_acts_as_it_predicts(settings, normalised):
 def test_models_of_something_else_are_refused():
     with pytest.raises(RushError, match="is not an agent"):
         load(types.SimpleNamespace(predict=len, policy=None))
-    with pytest.raises(RushError, match=r"observations of shape \(4,\)"):
+    with pytest.raises(RushError, match="its games are not all"):
         load(MaskablePPO("MlpPolicy", "CartPole-v1"))
     with pytest.raises(RushError, match="own observations and actions"):
         MaskablePPO(MoveScorerPolicy, "CartPole-v1")
@@ -166,7 +166,7 @@ def test_any_model_plays_as_it_predicts(algorithm, policy, settings, options, no
     env = VecNormalize(env) if normalised else env
     model = algorithm(policy, env, seed=0, **settings).learn(16)
     model.save(tmp_path / "model.zip")
-    loaded = algorithm.load(tmp_path / "model.zip", env if normalised else None)
+    loaded = algorithm.load(tmp_path / "model.zip", env)
     agent = cloudpickle.loads(cloudpickle.dumps(load(loaded)))
     assert agent.track == ("assisted" if "assisted" in options else "unassisted")
     [result] = evaluate(agent, deals=[10_000, 10_001], workers=1, time_limit=40)
@@ -193,7 +193,7 @@ def test_a_model_may_have_the_mask_in_its_observation():
     env = MaskInObservation(gym.make(env_id("draw3", assisted=True)))
     model = PPO("MultiInputPolicy", env, n_steps=8, batch_size=8, seed=0)
     obs, info = env.reset(seed=0)
-    action = load(model).act(obs["observations"], info["action_mask"])
+    action = load(model).act(obs, info["action_mask"])
     assert action == model.predict(obs, deterministic=True)[0]
 
 

@@ -51,7 +51,7 @@ def test_train_takes_a_file_and_flags(rush):
         ("train --out a --device toaster", "cannot train on device 'toaster'"),
         ("train --out a --config none.toml", "none.toml: No such file"),
         ("train --out a --set games=65536 --set rollout=4096", "needs about 537 GB"),
-        ("sweep --out a -o assisted=true", "move-scorer network plays with assisted=False"),
+        ("sweep --out a -o assisted=false", "explorer network plays with assisted=True"),
         ("sweep --out a --seeds 1-3", "--seeds takes whole numbers"),
         ("sweep --out a --mode draw3,draw2", "unknown mode 'draw2'"),
     ],
@@ -116,8 +116,8 @@ def test_a_stopped_sweep_resumes_from_its_folder_alone(rush, monkeypatch, no_plo
 @pytest.mark.filterwarnings("default")
 def test_the_curves_cover_earlier_sweeps_but_not_a_stale_run(rush, no_plots):
     assert rush(f"{SWEEP} --seeds 0")[0] == 0
-    assert "warning" not in rush(f"{SWEEP} --seeds 1 --network move-scorer,mlp")[1]
-    assert curves() == [("mlp", "1"), ("move-scorer", "0"), ("move-scorer", "1")]
+    assert "warning" not in rush(f"{SWEEP} --seeds 1 --network explorer,mlp")[1]
+    assert curves() == [("explorer", "0"), ("explorer", "1"), ("mlp", "1")]
     status, text = rush(f"{SWEEP} --seeds 0 --overwrite --width 4")
     assert (status, text.count("warning")) == (0, 1)
     assert "draw3-move-scorer-seed1 is left from an earlier sweep, with width=8, not 4" in text

@@ -226,6 +226,7 @@ def test_a_run_is_not_overwritten_unasked(tmp_path):
 def test_init_starts_from_other_weights(tmp_path):
     shipped = shipped_weights("draw1", "pretrained")
     settings = {"mode": "draw1", "init": "pretrained", "steps": 1, "learning_rate": 0}
+    settings["network"] = "move-scorer"
     out = train(tiny(tmp_path / "a", width=shipped.width, **settings))
     np.testing.assert_equal(load_weights(out).tensors, shipped.tensors)
     with pytest.raises(RushError, match=f"--width {shipped.width}"):
@@ -235,7 +236,7 @@ def test_init_starts_from_other_weights(tmp_path):
 
 def test_a_run_that_saw_hidden_cards_is_marked(tmp_path):
     out = train(tiny(tmp_path, steps=1, options={"thoughtful": True, "time_limit": 100}))
-    assert load(out).env_options == {"stock_moves": True, "thoughtful": True}
+    assert (load(out).track, load(out).options.time_limit) == ("sees all cards", 100)
 
 
 def test_a_runs_value_names_its_bonus_and_discount(tmp_path):

@@ -4,14 +4,15 @@ import html
 
 import pytest
 
-from rush_agents import Report, evaluate
+from rush_agents import Report, evaluate, watch
 from rush_agents.evaluation.page import gallery
 from rush_agents.evaluation.page.page import report_page
 from rush_agents.evaluation.standings import standings
 from rush_env import Replay
-from viewer import IN_SIGHT, PEEKING, Ends, browsers, page_of, played, watched
+from viewer import IN_SIGHT, PEEKING, Ends, browsers, page_of, played
 
-SIZES = [(320, 568), (390, 664), (740, 360), (800, 800), (820, 1100), (1100, 700), (1280, 800)]
+PHONES = [(320, 568), (375, 553), (390, 664), (740, 360)]
+SIZES = [*PHONES, (800, 800), (820, 1100), (1100, 700), (1280, 800)]
 # `page` is the document under test: that of the frame, which stands for a screen of any size.
 TOOLS = f"""
 const frame = document.querySelector("iframe"), page = frame?.contentDocument ?? document;
@@ -124,7 +125,7 @@ def test_a_control_that_the_keyboard_reached_keeps_its_keys(screen, slow_game):
 
 @pytest.mark.parametrize("games", [1, 2])
 def test_nothing_of_a_replay_is_cut_off_or_covered_on_any_screen(screen, games):
-    shown = watched("pretrained", "tips", deal=4) if games == 2 else watched("pretrained", deal=11)
+    shown = watch(*["pretrained", "tips"][:games], deal=4 if games == 2 else 11, undo_limit=0)
     screen.open(page_of(shown), framed=True)
     for width, height in SIZES:
         faults = screen.run(f"""await resize({width}, {height});
@@ -139,11 +140,11 @@ def test_nothing_of_a_replay_is_cut_off_or_covered_on_any_screen(screen, games):
           const parts =
             [".felt", ".talon", ".chosen", "[aria-current]", "#play", "#scrub", "#xray"];
           for (const part of parts) check(inSight(shown(part)), part);
-          check(shown(".flag").textContent.includes("loses the game"), "no flag");
+          check(shown(".flag").textContent.match(/^(Mistake|Bad luck): /), "no flag");
           check(box(".flag").top >= box(".table").bottom - 1, "covered");
           check(box(".table").height > 115, "small table");
-          const {{ textDecorationLine }} = getComputedStyle(shown(".undone span"));
-          check(textDecorationLine === "line-through", "not struck");
+          const felt = shown(".table").getScreenCTM().a;
+          check(76 * felt > 24, `cards of ${{76 * felt}} px`);
           page.querySelector("[value=chart]").click();
           await painted();
           await painted();
@@ -175,9 +176,9 @@ def test_nothing_of_a_report_is_cut_off_on_any_screen(screen, report):
           return range.getClientRects().length > 1;
         }).length"""
         assert screen.get(broken) == 0, width
-    screen.run("""await resize(390, 664); shown("#losses .kind .watch").click();""")
+    screen.run("""await resize(390, 664); shown("#losses .undo .watch").click();""")
     assert screen.get("""inSight(shown(".felt")) && shown(".flag").textContent""").startswith(
-        "Next"
+        "Gave up"
     )
 
 
@@ -190,7 +191,7 @@ def test_back_closes_a_game_and_forward_keeps_the_mode(screen, report):
     screen.open(report)
     screen.click("h1")  # WebKit's Back skips what a page adds to its history before any click
     screen.run("""Object.assign(shown("#standing"), { selectedIndex: 1 }).onchange();""")
-    screen.click("#faults .watch")
+    screen.click("#losses .watch")
     assert state() == ["draw1", 1]
     screen.driver.back()
     assert state() == ["draw1", 0]

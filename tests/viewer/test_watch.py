@@ -13,9 +13,9 @@ import rush_agents
 import rush_env
 from cases import CASES
 from rush_agents import Agent, evaluate, load, watch
-from rush_agents.analysis.reviews import Review, find_loss, review
+from rush_agents.analysis.losses import find_loss
+from rush_agents.analysis.reviews import review
 from rush_agents.human.hints import Hints
-from rush_agents.viewer.watch import review_data
 from rush_env import Deal, Game, Replay, RushError
 from rush_env.render.scene import current_scene
 from rush_env.render.text import as_text
@@ -32,11 +32,6 @@ def page_data(path):
 def ends_of(game):
     """Where each decision's steps end, the forced ones included."""
     return [one["step"] for one in game["decisions"][1:]] + [len(game["steps"]) - 1]
-
-
-def loss_of(replay):
-    """The solver's word on a game, as its page has it."""
-    return review_data(review(replay, only_loss=True), is_whole=False)["loss"]
 
 
 def test_an_agent_plays_the_game_of_its_evaluation():
@@ -137,8 +132,8 @@ def lost():
 
 def test_the_losing_move_is_marked(lost):
     replay, step = lost
-    loss = loss_of(replay)
-    assert (loss["cause"], loss["step"], "→" in loss["better"]) == ("move", step, True)
+    loss = find_loss(replay)
+    assert (loss.cause, loss.step, bool(loss.better.card)) == ("move", step, True)
     with pytest.raises(NoHintError, match="No win is left from here: undo"):
         Hints().next_move(replay.game(step))
 
@@ -147,19 +142,18 @@ def test_a_losing_move_that_was_undone_is_not_marked(lost):
     replay, step = lost
     game = replay.game(step)
     game.play("undo")
-    assert loss_of(Replay.of(game))["step"] is None
+    assert find_loss(Replay.of(game)).cause == "winnable"
     game.play(replay.moves[step - 1])
     game.play("end")
-    assert loss_of(Replay.of(game))["step"] == step + 2
+    assert find_loss(Replay.of(game)).step == step + 2
 
 
 def test_a_won_game_an_unwinnable_deal_and_a_solver_out_of_budget():
-    assert loss_of(cleared_replay()) is None
+    assert review(cleared_replay(), only_loss=True).lost is None
     number = next(n for n in range(200) if rush_env.solve(n, max_nodes=999).verdict == "unwinnable")
-    assert loss_of(Replay.of(played("draw", deal=number)))["step"] == 0
+    assert find_loss(Replay.of(played("draw", deal=number))).cause == "start"
     replay = Replay.of(played("draw"))
-    loss = review_data(Review(replay, (), find_loss(replay, max_nodes=1)), False)["loss"]
-    assert (loss["cause"], loss["step"]) == ("undecided", None)
+    assert find_loss(replay, max_nodes=1).cause == "undecided"
 
 
 def test_of_a_long_game_only_the_losing_move_is_judged():

@@ -22,6 +22,8 @@ RULE_OPTIONS = (
 class Source:
     """Where an agent comes from. It can be told without running any of the agent's code.
 
+    `name` is what a report calls it.
+
     | `kind` | what the user gave | also set |
     |---|---|---|
     | "shipped" | `"tips"`, `"hindsight@5"` | `text` |
@@ -42,19 +44,28 @@ class Source:
 
 @dataclass(frozen=True)
 class Description:
-    """An agent, as `load(source, mode, **settings)` made it."""
+    """An agent, as `load(source, mode, **settings)` made it.
+
+    - `options` are the mode and rules that it plays under, and how the game is shown to it.
+    - `trained` is the same for its training, and `trained_mode` the mode alone, where known.
+    - `own_mode` and `own_rules` are what it asks of an evaluation, if anything.
+    - `wrappers` has their names, from the inside out.
+    - Its `track` and its `marks` stand beside its name in tables.
+    - `fingerprint` is a hash of its files and of its `identity()`.
+    - `plays_batches`, `games_at_once` and `is_repeatable` say how its games may be played.
+    """
 
     source: Source
     settings: Mapping[str, Any]
-    options: Options  # the mode and rules that it plays under, and how the game is shown to it
-    trained: Options | None  # the same for its training, where that is known
+    options: Options
+    trained: Options | None
     trained_mode: str | None
-    own_mode: str | None  # the mode that it asks of an evaluation, if it asks for one
-    own_rules: Mapping[str, Any]  # the same for the rules
-    wrappers: tuple[str, ...]  # their names, from the inside out
+    own_mode: str | None
+    own_rules: Mapping[str, Any]
+    wrappers: tuple[str, ...]
     track: str
-    marks: tuple[str, ...]  # these stand beside its name in tables
-    fingerprint: str  # a hash of its files and of its `identity()`
+    marks: tuple[str, ...]
+    fingerprint: str
     plays_batches: bool
     games_at_once: int
     is_repeatable: bool

@@ -27,7 +27,7 @@ def export_conversations(
 
     A line has the `deal`, the `turn` and the `messages`: the rules and the table as `ChatAgent`
     sends them, and then the move as a reply. Tables show only seen cards, even if the agent saw
-    more. The other arguments are those of `export_minari`.
+    more. `mode`, `deals`, `split`, `plain_steps` and the `settings` are those of `export_minari`.
     """
     check_writable(path)
     result, games = games_to_export(agent, mode, deals, split=split, **settings)

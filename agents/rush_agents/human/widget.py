@@ -16,7 +16,7 @@ with needs_extra("notebook", "play"):
 
 
 class PlayWidget(anywidget.AnyWidget):
-    """The game as a widget. It answers only while no cell is running."""
+    """The games of `player` as a widget. It answers only while no cell is running."""
 
     _esm = assets(str(__package__), "widget.js")
     page = traitlets.Unicode().tag(sync=True)

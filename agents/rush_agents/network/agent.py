@@ -103,8 +103,7 @@ class WeightsAgent(NetworkAgent):
     """A network that `rush train` made. Its value includes `clear_bonus` points for a clear."""
 
     def __init__(self, weights: Weights, mode: str, options: Mapping[str, Any]) -> None:
-        kind = KINDS[weights.network]
-        trained = kind.with_view(weights.options)
+        kind, trained = KINDS[weights.network], weights.options
         kept = kept_options(trained, options, _FEATURES if kind.encoder else VIEW_OPTIONS)
         network = kind.network(weights.tensors, Options.of(mode, **kept))
         super().__init__(network, mode, kept, trained)

@@ -48,7 +48,7 @@ def _every_slot(layout: SlotLayout, xp: Any, obs: Array) -> tuple[Array, Array]:
     return counts[:, :first], xp.reshape(counts[:, first:], (-1, len(layout.slot_features)))[:, :-1]
 
 
-# The same rows from unassisted observations, for `MoveScorerPolicy`.
+# The same rows from unassisted observations.
 CANDIDATES = Encoder(slot_encoder(Options.of("draw3", **ALL_SLOTS)).scales, choices_of_observations)
 
 
@@ -61,7 +61,7 @@ class Kind(NamedTuple):
     encoder: Callable[[Options], Encoder] | None
     needs: Mapping[str, Any] = {}  # options that it cannot play without
     defaults: Mapping[str, Any] = {}  # options that it has unless others are given
-    view: Mapping[str, Any] = {}  # options that it always has, and that its files do not record
+    trains_with: Mapping[str, Any] = {}  # options that present the same game in training
     grows_from: str | None = None  # a kind whose inputs are the first of its own
 
     def network(self, tensors: Tensors, options: Options) -> Network:
@@ -73,20 +73,25 @@ class Kind(NamedTuple):
     def layers(self, width: int, options: Options) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs."""
         if self.encoder is not None:
-            return scorer_layers(self.encoder(self.with_view(options)), width)
+            return scorer_layers(self.encoder(options), width)
         cells, actions = spaces_of(options)
         layers = {"action_net": (actions, width), "value_net": (1, width)}
         for trunk in ("mlp_extractor.policy_net", "mlp_extractor.value_net"):
             layers |= {f"{trunk}.0": (2 * width, cells), f"{trunk}.2": (width, 2 * width)}
         return layers
 
-    def with_view(self, stored: Options) -> Options:
-        """The options of the environment that it trains and plays in."""
-        return Options.of(stored.mode, **stored.as_dict() | dict(self.view))
+    def training_options(self, playing: Options) -> Options:
+        return Options.of(playing.mode, **playing.as_dict() | dict(self.trains_with))
 
 
 KINDS = {
-    "move-scorer": Kind(slot_encoder, needs={"assisted": False}, view=ALL_SLOTS),
+    # It trains as an assisted network. It plays from unassisted observations, as its users' loops
+    # and its pinned games need: without stock moves, it does not undo its first pass of the stock.
+    "move-scorer": Kind(
+        lambda options: slot_encoder(options) if options.assisted else CANDIDATES,
+        needs={"assisted": False},
+        trains_with=ALL_SLOTS,
+    ),
     "explorer": Kind(
         slot_encoder,
         needs={"assisted": True, "all_features": True, "go_back": True},

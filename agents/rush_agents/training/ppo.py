@@ -42,7 +42,7 @@ class TrainingEnv(VecEnvWrapper):
     """A run's games, with undo and then without, as one. Rewards are in units of `VALUE_UNIT`."""
 
     def __init__(self, config: TrainConfig) -> None:
-        rules = KINDS[config.network].with_view(config.rules())
+        rules = KINDS[config.network].training_options(config.rules())
         keywords: dict[str, Any] = rules.as_dict() | {"mode": rules.mode, "flat_info": False}
         deals = "train" if config.deals is None else training_deals(config)
         keywords |= {"deals": deals, "deal_order": "random", "reward_scale": 1 / VALUE_UNIT}
@@ -164,7 +164,7 @@ def torch_settings(threads: int) -> Iterator[None]:
 
 def new_model(config: TrainConfig, remaining: Callable[[], float]) -> MaskablePPO:
     """`remaining()` is the share of the budget that is left, which may be one of time."""
-    rules = KINDS[config.network].with_view(config.rules())
+    rules = KINDS[config.network].training_options(config.rules())
     _check_memory(config)
     policy, keywords = policy_class(config.network, config.width, rules)
     model = MaskablePPO(
@@ -278,7 +278,7 @@ class PpoLearner:
 
     def agent(self, weights: Weights) -> NetworkAgent:
         kind = KINDS[weights.network]
-        rules = kind.with_view(weights.options)
+        rules = kind.training_options(weights.options)
         return NetworkAgent(
             kind.network(weights.tensors, rules), rules.mode, rules.as_dict(), rules
         )

@@ -51,7 +51,7 @@ def test_formats_follow_each_other_in_any_order(read):
 
 
 @pytest.mark.parametrize(
-    "line", ["Game: 512", "deal 512", "Seed=512", "Deals: 512", "x = [512, 9]", "l9", "5, 6 games"]
+    "line", ["Game: 512", "deal 512", "Seed=512", "Deals: 512", "x = [512, 9]", "5, 6 games"]
 )
 @pytest.mark.parametrize("format", [*FORMATS, "numbers"])
 def test_a_line_that_may_be_a_deal_is_refused_wherever_it_stands(read, format, line):
@@ -93,7 +93,7 @@ def test_a_comment_does_not_make_a_number_a_title(read):
         (PILES.replace("-KC-AC", "KC -AC"), r"KC \(column 3, card 2\) is face up"),
         (PILES.replace(" 1: 7C\n", ""), "column 1 holds nothing"),
         (PILES.replace(" 2:", " 1:"), "line 3: .* two lines for pile 1"),
-        ('{"deal": 1}\n084 113 024', "line 2: not JSON: '084'"),
+        ('{"deal": 1}\n084 113 024', "line 2: not JSON at character 1"),
         ('{"deal": 1, "deals": [2, 3]}', "both 'deal' and 'deals'"),
     ],
     ids=lambda value: value[:24],

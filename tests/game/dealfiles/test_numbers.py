@@ -130,8 +130,8 @@ def test_deep_nesting_is_refused(read, depth):
 def test_too_many_deals_or_lines_are_refused(read, monkeypatch, form):
     monkeypatch.setattr(limits, "MAX_DEALS", 5)
     monkeypatch.setattr(limits, "MAX_LINES", 9)
-    assert len(read(form.format("1, " * 5))) == 5
+    assert len(read(form.format(", ".join("1" * 5)))) == 5
     with pytest.raises(RushError, match=r"limit of .* deals"):
-        read(form.format("1, " * 6))
+        read(form.format(", ".join("1" * 6)))
     with pytest.raises(RushError, match="limit of 9 lines"):
         read(form.format("1" + "\n" * 10))
