@@ -41,7 +41,7 @@ def pytest_runtest_makereport(item, call):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     report = yield
-    failure = report.call.excinfo
+    failure = report.call.excinfo if report.failed else None
     return skip_for_want_of_an_extra(report, failure and failure.value, collector.path)
 
 

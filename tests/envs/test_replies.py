@@ -1,7 +1,10 @@
 """What counts as the answer in a reply, and what does not."""
 
+import json
+
 import pytest
 
+from cases import CASES
 from rush_env import Move
 from rush_env.envs.replies import moves_in
 
@@ -40,3 +43,9 @@ def test_the_answer_is_read(reply, moves):
 def test_every_move_reads_as_it_is_written():
     moves = [str(Move(action)) for action in range(211) if "parent" not in str(Move(action))]
     assert list(map(str, moves_in("Moves: " + ", ".join(moves)))) == moves
+
+
+@pytest.mark.parametrize("line", (CASES / "replies.jsonl").read_text("utf-8").splitlines())
+def test_a_reply_plays_what_was_meant_or_nothing(line):
+    case = json.loads(line)
+    assert (" ".join(map(str, moves_in(case["reply"]))) or None) in case["right"]

@@ -174,7 +174,7 @@ def test_runs_take_one_name_and_must_be_distinct_seeds_of_one_method(sweep):
     assert {one.agent: len(one.runs) for one in twice.entries} == {"ppo": 2, "ppo #2": 2}
     for agents, message in [
         (f"ppo={first},./{first}", "twice"),
-        ("ppo=sweep/*", "differ in their trained mode"),
+        ("ppo=sweep/*", "All play under one"),
         ("ppo=nowhere/*", "no run folder matches"),
         ({"ppo": ["tips", load("tips", undo_limit=0)]}, "differ in their options"),
         ({"ppo": []}, "has no runs"),

@@ -191,7 +191,7 @@ def test_a_key_explains_the_marks(show):
 
 
 def test_a_mistake_shows_the_better_move_and_both_shares(show):
-    (replay,) = watch("pretrained", deal=11, undo_limit=0).replays
+    (replay,) = watch("pretrained", deal=88, undo_limit=0).replays
     found = review(replay, samples=2)
     tab, worst = show(WatchedGames([replay], [found])), found.losing
     before = replay.game(worst.step)

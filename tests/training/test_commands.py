@@ -120,8 +120,8 @@ def test_the_curves_cover_earlier_sweeps_but_not_a_stale_run(rush, no_plots):
     assert curves() == [("explorer", "0"), ("explorer", "1"), ("mlp", "1")]
     status, text = rush(f"{SWEEP} --seeds 0 --overwrite --width 4")
     assert (status, text.count("warning")) == (0, 1)
-    assert "draw3-move-scorer-seed1 is left from an earlier sweep, with width=8, not 4" in text
-    assert curves() == [("mlp", "1"), ("move-scorer", "0")]
+    assert "draw3-explorer-seed1 is left from an earlier sweep, with width=8, not 4" in text
+    assert curves() == [("explorer", "0"), ("mlp", "1")]
 
 
 def test_a_files_options_are_checked_against_the_network_of_the_flags(rush, no_plots):

@@ -125,7 +125,7 @@ def test_a_control_that_the_keyboard_reached_keeps_its_keys(screen, slow_game):
 
 @pytest.mark.parametrize("games", [1, 2])
 def test_nothing_of_a_replay_is_cut_off_or_covered_on_any_screen(screen, games):
-    shown = watch(*["pretrained", "tips"][:games], deal=4 if games == 2 else 11, undo_limit=0)
+    shown = watch(*["pretrained", "tips"][:games], deal=4 if games == 2 else 88, undo_limit=0)
     screen.open(page_of(shown), framed=True)
     for width, height in SIZES:
         faults = screen.run(f"""await resize({width}, {height});
