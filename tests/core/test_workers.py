@@ -1,17 +1,20 @@
 """Tasks give the same results wherever they run, and no worker outlives its run."""
 
 import os
+import pickle
+import random
 import signal
 import subprocess
 import sys
 import threading
 import time
 
+import numpy as np
 import psutil
 import pytest
 
 from platforms import unix_only
-from rush_agents.core.workers import WorkerDiedError, run_tasks
+from rush_agents.core.workers import WorkerDiedError, pickled, run_tasks
 from rush_env import RushError
 
 
@@ -95,3 +98,9 @@ def test_workers_of_a_script_without_a_main_guard_end_with_it(tmp_path, ctrl_c):
         output = script.communicate(timeout=60)
     assert len(pids - {script.pid}) == 2
     assert output == ("stopped\n", "") or not ctrl_c
+
+
+def test_a_global_generator_is_sent_by_name_so_that_seeding_reaches_it():
+    functions = random.random, random.choice, np.random.choice
+    sent = pickle.loads(pickled(functions))
+    assert [one.__self__ for one in sent] == [one.__self__ for one in functions]

@@ -6,6 +6,8 @@ either. It sees an empty folder in place of the caller's, and so has a kernel ca
 
 import contextlib
 import os
+import runpy
+import secrets
 import socket
 import subprocess
 import sys
@@ -15,7 +17,14 @@ from pathlib import Path
 import psutil
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through test_ray.py"
-os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"
+os.environ.update(
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
+    RAY_AUTH_MODE="token",
+    RAY_AUTH_TOKEN=secrets.token_hex(),
+    TEST_HEAD_ADDRESS="10.99.0.1:6379",
+    PYTHONPATH=str(Path(__file__).with_name("ray_site")),
+)
+runpy.run_path(f"{os.environ['PYTHONPATH']}/sitecustomize.py")
 
 from stable_baselines3 import PPO  # noqa: E402
 from stable_baselines3.common.vec_env import VecNormalize  # noqa: E402

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import io
 import itertools
 import logging
 import pickle
+import random
 import socket
 import sys
 import traceback
@@ -14,6 +16,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 import loky
+import numpy as np
 
 from rush_agents.core.processes import Channel, Process, ProcessEndedError
 from rush_agents.core.user_code import describe, is_found_again, is_own
@@ -99,11 +102,35 @@ def pickled(thing: object, for_other_machines: bool = False) -> bytes:
             if sends_all or not found[name]:
                 cloudpickle.register_pickle_by_value(modules[name])
                 by_value.callback(cloudpickle.unregister_pickle_by_value, modules[name])
-        return bytes(cloudpickle.dumps(thing))
+        return _dumps(thing)
     try:
-        return bytes(cloudpickle.dumps(thing))
+        return _dumps(thing)
     except Exception as error:
         raise RushError(f"cannot be sent to other processes ({error}): use 1 worker") from error
+
+
+def _global_generators() -> list[object]:
+    return [vars(module)["shuffle"].__self__ for module in (random, np.random)]
+
+
+def _global_generator(number: int) -> object:
+    return _global_generators()[number]
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """After `from random import choice`, a copy of the generator would miss each game's seed."""
+
+    def reducer_override(self, thing: object) -> Any:
+        for number, generator in enumerate(_global_generators()):
+            if thing is generator:
+                return _global_generator, (number,)
+        return super().reducer_override(thing)
+
+
+def _dumps(thing: object) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(thing)
+    return file.getvalue()
 
 
 def _spread(
