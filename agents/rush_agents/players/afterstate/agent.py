@@ -1,7 +1,6 @@
 """The `afterstate` agent, and the kernel that makes each of its plans."""
 
 import functools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,14 +24,15 @@ from rush_env.engine.decoder import checked_inputs
 from rush_env.engine.instructions import lowest
 from rush_env.engine.jit import kernel
 from rush_env.engine.state import History, Integers, Mask, Observation, Tables, new_tables
+from rush_env.rules.modes import get_mode
 from rush_env.rules.moves import DRAW, END
 from rush_env.solver import position
 from rush_env.solver.line import MoveList, append, new_move_list, play_moves
 from rush_env.solver.position import LAYOUT, UP, Layout, Position, position_of
 
-_WIDTH = 12  # at an effort of 1
-_CHANCE_PLY_FROM = 4  # the effort from which more width gains less than a chance ply
-_LAST_TRY = 16  # times as wide, before it gives a game up
+_WIDTH, _CARDS = 6, 7  # at an effort of 1
+_DRAW_ONE_SHARE = 0.55  # of the effort: with every stock card in reach, a position has more moves
+_LAST_TRY = 200  # more width, before it gives a game up
 _OWN_VALUE_WEIGHT = 0.3  # of a leaf's own value, beside its value after the chance ply
 _LEAST_IN_TIME = 0.5  # a chance that a clear fits the clock, below which it plays for points
 _LEAST_WORTH = 0.02  # and likewise a chance of a win, less what the line costs
@@ -43,16 +43,16 @@ class Effort(NamedTuple):
     first: Breadth  # of the search for the leaves
     last_try: Breadth  # if that finds none
     after_chance: Breadth  # of the search after each card that a leaf could turn up
+    cards: int  # how many of those cards are tried
 
 
 def effort_for(effort: float) -> Effort:
-    """The time of a chance ply grows with its leaves and with the width after them."""
-    if effort < _CHANCE_PLY_FROM:
-        first = Breadth(max(round(_WIDTH * effort**2), 1), 1, 0.03 * max(effort, 1))
-    else:
-        first = Breadth(round(32 + 8 * math.sqrt(effort)), round(5 * math.sqrt(effort)), 0.3)
-    after_chance = Breadth(max(round(0.8 * math.sqrt(effort)), 1), 1, 0.03)
-    return Effort(first, Breadth(_LAST_TRY * _WIDTH + first.width, 1, 0.03), after_chance)
+    """A chance ply gains more than width does, so even an effort of 1 has a small one."""
+    width = max(round(_WIDTH * effort**0.85), 1)
+    first = Breadth(width, max(round(2 * effort**0.85), 1), min(0.015 * effort, 0.3))
+    after_chance = Breadth(max(round(effort**0.8), 1), 1, 0.03)
+    cards = max(round(_CARDS * effort), 1)
+    return Effort(first, Breadth(_LAST_TRY + width, 1, 0.03), after_chance, cards)
 
 
 class _Memory(NamedTuple):
@@ -87,7 +87,7 @@ def _best_leaf(memory: _Memory, prices: Prices, effort: Effort) -> int:
         leaf = beam.states[row]
         if worth(leaf) >= least:
             later = search.chance_value(
-                leaf, memory.chance_beam, network, table, layout, effort.after_chance
+                leaf, memory.chance_beam, network, table, layout, effort.after_chance, effort.cards
             )
             mixed = later - leaf.cost + _OWN_VALUE_WEIGHT * worth(leaf)
             if mixed > best_worth:
@@ -133,7 +133,7 @@ def _plan(memory: _Memory, prices: Prices, effort: Effort) -> tuple[float, bool]
 class Afterstate(Hindsight):
     """Plays to the afterstate with the best learned chance of a win. It never undoes.
 
-    `effort` multiplies its time: it goes to the beam's width, and from 4 on to a chance ply.
+    `effort` multiplies its time: it goes to the beam's width, and to the chance ply.
 
     The value knows nothing of points. So under a clock or reset penalties each line is charged for
     them, and a small `hindsight` takes over once all cards are seen, or when a win is out of reach.
@@ -155,7 +155,8 @@ class Afterstate(Hindsight):
         self._weights = weights or shipped_weights(mode, AFTERSTATE)
         self._tensors = unpacked(self._weights.tensors, self._weights.width)
         self.trained, self.trained_mode = self._weights.options, self._weights.options.mode
-        self._effort = effort_for(self.effort)
+        in_draw_one = get_mode(mode).draw == 1
+        self._effort = effort_for(self.effort * (_DRAW_ONE_SHARE if in_draw_one else 1))
 
     def identity(self) -> Tensors:
         return self._weights.tensors
@@ -165,7 +166,7 @@ class Afterstate(Hindsight):
 
     @functools.cached_property
     def _search(self) -> _Memory:
-        first, last_try, after_chance = self._effort
+        first, last_try, after_chance, _ = self._effort
         return _Memory(
             network_of(self._tensors),
             search.new_beam(last_try.width, first.leaves),
@@ -212,7 +213,7 @@ class Afterstate(Hindsight):
         Until the stock has been seen, that is a mean over a few orders of its unseen cards.
         """
         obs, memory = checked_inputs(obs, mask, self.mode)[0], self._search
-        narrow = effort_for(min(self.effort, 1))
+        narrow = effort_for(0.5)  # which has no chance ply
         chances = []
         self._claim()
         try:

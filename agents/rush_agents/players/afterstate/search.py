@@ -190,12 +190,20 @@ def chance_value(
     table: Transpositions,
     layout: Layout,
     breadth: Breadth,
+    most_cards: int,
 ) -> float:
-    """A leaf's value one card later: the mean over every card that it could turn up."""
+    """A leaf's value one card later: the mean over the cards that it could turn up.
+
+    Of more than `most_cards`, it takes so many at even distances. They are the same for each leaf.
+    """
     total, hidden = 0.0, hidden_cards(layout, leaf)
+    taken, credit = min(count(hidden), most_cards), count(hidden) // 2
     for bit in members(hidden):
-        total += value_after_turning(leaf, bit, beam, network, table, layout, breadth)
-    return total / count(hidden)
+        credit += taken
+        if credit >= count(hidden):
+            credit -= count(hidden)
+            total += value_after_turning(leaf, bit, beam, network, table, layout, breadth)
+    return total / taken
 
 
 @kernel
