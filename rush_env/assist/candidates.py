@@ -127,10 +127,10 @@ def _describe_all(
         copy_cells(scratch, 0, tables, game, 1)
         mask = masks[game]
         start, listed = out.starts[game], list_candidates(scratch[0], mask, work.actions[:])
-        describe_table(scratch[0], work, float(obs[game, AT.clock]), out.tables[game])
+        describe_table(scratch[0], work, float(obs[game, AT.clock]), out.tables[game], True)
         for index in range(listed):
             action = work.actions[index]
-            describe_move(scratch, work, action, out.tables[game], out.moves[start + index])
+            describe_move(scratch, work, action, out.tables[game], out.moves[start + index], True)
             out.actions[start + index] = _first_action(action, mask)
         out.starts[game + 1] = start + listed
 

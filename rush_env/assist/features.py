@@ -23,6 +23,7 @@ from rush_env.rules.cards import rank_of, suit_of, twin_of
 from rush_env.rules.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, card_of
 
 _NO_CARD = 52
+Extras = bool | None  # as `step.py` says
 
 
 @kernel
@@ -89,15 +90,16 @@ def _describe_foundations(table: Table, row: Row) -> None:
 
 
 @kernel
-def describe_table(table: Table, work: Workspace, clock: float, row: Row) -> None:
+def describe_table(table: Table, work: Workspace, clock: float, row: Row, extras: Extras) -> None:
     """Write the table's row, and leave in `work` what `describe_move` needs."""
     for cell in range(layout.TABLE_WIDTH):
         row[cell] = 0
     write_lookahead(table, work, row[IN_TABLE.turn_ups_1 :])
-    if work.all_features:
-        _describe_cards(table, work)
-        _describe_ranks(table, row)
-    _describe_foundations(table, row)
+    if extras is not None:
+        _describe_foundations(table, row)
+        if work.all_features:
+            _describe_cards(table, work)
+            _describe_ranks(table, row)
     for column in range(7):
         row[IN_TABLE.face_down] += table.face_down[column]
         for depth in range(table.face_down[column]):
@@ -167,7 +169,7 @@ def _describe_stock_move(table: Table, action: int, row: Row) -> None:
 
 
 @kernel
-def _describe_card_move(table: Table, work: Workspace, action: int, row: Row) -> None:
+def _describe_card_move(table: Table, action: int, row: Row) -> None:
     card, way = card_of(action), moves.way_of(action)
     rank, pile, index = rank_of(card), table.pile_of[card], table.index_of[card]
     other = suit_of(parent(card - rank, TO_FIRST_PARENT))
@@ -193,14 +195,20 @@ def _describe_card_move(table: Table, work: Workspace, action: int, row: Row) ->
         row[IN_MOVE.target_face_down] = face_down
         row[IN_MOVE.target_run] = table.sizes[target] - face_down
         row[IN_MOVE.target_on_highest] = rank_of(table.piles[target, face_down]) == table.ranks - 1
-    if work.all_features:
-        for place, related in enumerate(_related_cards(table, work, card, way)):
-            for fact in range(len(IN_CARD)):
-                row[IN_MOVE.card_hidden + place * len(IN_CARD) + fact] = work.cards[related, fact]
 
 
 @kernel
-def describe_move(scratch: Tables, work: Workspace, action: int, table_row: Row, row: Row) -> None:
+def _describe_related_cards(table: Table, work: Workspace, action: int, row: Row) -> None:
+    related_cards = _related_cards(table, work, card_of(action), moves.way_of(action))
+    for place, related in enumerate(related_cards):
+        for fact in range(len(IN_CARD)):
+            row[IN_MOVE.card_hidden + place * len(IN_CARD) + fact] = work.cards[related, fact]
+
+
+@kernel
+def describe_move(
+    scratch: Tables, work: Workspace, action: int, table_row: Row, row: Row, extras: Extras
+) -> None:
     """Write the row of a move on `scratch[0]`, which is tried out on `scratch[1]`."""
     for cell in range(layout.MOVE_WIDTH):
         row[cell] = 0
@@ -211,7 +219,10 @@ def describe_move(scratch: Tables, work: Workspace, action: int, table_row: Row,
         return
     copy_cells(scratch, 1, scratch, 0, 1)
     table, after, card = scratch[0], scratch[1], card_of(action)
-    _describe_card_move(table, work, action, row)
+    _describe_card_move(table, action, row)
+    if extras is not None:
+        if work.all_features:
+            _describe_related_cards(table, work, action, row)
     if table.pile_of[card] == TALON:
         after.waste = table.index_of[card] + 1
     apply(after, action)

@@ -1,11 +1,15 @@
-"""One decision of the assisted game: play a slot and the forced moves, then list and describe."""
+"""One decision of the assisted game: play a slot and the forced moves, then list and describe.
+
+`extras` is None if the game has neither `go_back` nor `all_features`, and else True. Numba leaves
+out the branches that test it, so the default game does not wait for those kernels to compile.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rush_env.assist import going_back
 from rush_env.assist.candidates import forced_move, list_candidates
-from rush_env.assist.features import describe_move, describe_table
+from rush_env.assist.features import Extras, describe_move, describe_table
 from rush_env.assist.going_back import MAX_LOG, Episode
 from rush_env.assist.layout import Row, Selection, Workspace
 from rush_env.engine import batch
@@ -75,7 +79,7 @@ def _shorten(table: Table, actions: Integers, listed: int, room: int) -> int:
 
 @kernel
 def _list_slots(
-    scratch: Tables, history: History, episode: Episode, work: Workspace, slots: int
+    scratch: Tables, history: History, episode: Episode, work: Workspace, slots: int, extras: Extras
 ) -> None:
     table, actions = scratch[0], work.actions[:]
     if table.outcome == TRUNCATED:  # a learner values this position as if the game went on
@@ -83,17 +87,19 @@ def _list_slots(
     write_mask(table, work.mask[:])
     listed = list_candidates(table, work.mask[:], actions)
     targets = -1, -1, -1, -1
-    if work.go_back and table.outcome == PLAYING and forced_move(table, work.mask[:]) < 0:
-        may_end = actions[listed - 1] == END
-        targets = going_back.find_ways_back(scratch, history, episode, work, may_end)
+    if extras is not None:
+        if work.go_back and table.outcome == PLAYING and forced_move(table, work.mask[:]) < 0:
+            may_end = actions[listed - 1] == END
+            targets = going_back.find_ways_back(scratch, history, episode, work, may_end)
     for target in targets:
         slots -= target >= 0
     episode.listed = _shorten(table, actions, listed, slots)
     for slot in range(episode.listed):
         episode.actions[slot], episode.targets[slot], episode.undos[slot] = actions[slot], -1, 0
-    for target in targets:
-        if target >= 0:
-            going_back.add_way_back(table, episode, target)
+    if extras is not None:
+        for target in targets:
+            if target >= 0:
+                going_back.add_way_back(table, episode, target)
 
 
 @kernel
@@ -123,20 +129,23 @@ def _observe(
     work: Workspace,
     shown: Selection,
     obs: Observation,
+    extras: Extras,
 ) -> None:
     table_row, row, first = work.table_row[:], work.move_row[:], shown.table_width
     width = len(shown.columns) - first + 1  # a slot's last cell says whether it is spare
-    describe_table(scratch[0], work, float(clock_share(scratch[0])), table_row)
-    if work.go_back:
-        going_back.describe_memory(scratch[0], history, episode, work)
+    describe_table(scratch[0], work, float(clock_share(scratch[0])), table_row, extras)
+    if extras is not None:
+        if work.go_back:
+            going_back.describe_memory(scratch[0], history, episode, work)
     _write(obs, table_row, work, shown, 0, first)
     for slot in range(episode.listed):
         action = episode.actions[slot]
-        if episode.targets[slot] >= 0:
-            going_back.describe_way_back(scratch, history, episode, work, slot)
-        else:
-            describe_move(scratch, work, action, table_row, row)
-            if work.go_back:
+        if episode.targets[slot] < 0:
+            describe_move(scratch, work, action, table_row, row, extras)
+        if extras is not None:
+            if episode.targets[slot] >= 0:
+                going_back.describe_way_back(scratch, history, episode, work, slot)
+            elif work.go_back:
                 going_back.describe_move_memory(scratch, episode, work, action)
         _write(obs[first + slot * width :], row, work, shown, first, len(shown.columns))
         obs[first + (slot + 1) * width - 1] = 0
@@ -159,6 +168,7 @@ def step_all(
     shown: Selection,
     scratch: Tables,
     works: Workspace,
+    extras: Extras,
 ) -> None:
     """Step games `start` to `stop`. One that is over is dealt anew, and its action ignored.
 
@@ -179,10 +189,14 @@ def step_all(
             episode.rewarded = score(table)
             going_back.forget(table, episode)
         elif action != OBSERVE:
-            _play_slot(table, history[game], episode, action % episode.listed, work.go_back)
+            slot = action % episode.listed
+            if extras is None:
+                _play(table, history[game], episode, episode.actions[slot])
+            else:
+                _play_slot(table, history[game], episode, slot, work.go_back)
         while action != OBSERVE:
             copy_cells(scratch, 0, tables, game, 1)
-            _list_slots(scratch, history[game], episode, work, slots)
+            _list_slots(scratch, history[game], episode, work, slots, extras)
             if episode.listed > 1 or table.outcome != PLAYING or episode.logged > MAX_LOG - 3:
                 break
             if action == LIST or (
@@ -195,7 +209,7 @@ def step_all(
             episode.rewarded += reward
             batch.report_step(table, results, game, reward, False)
         copy_cells(scratch, 0, tables, game, 1)
-        _observe(scratch, history[game], episode, work, shown, results.obs[game])
+        _observe(scratch, history[game], episode, work, shown, results.obs[game], extras)
         for slot in range(slots):
             results.masks[game, slot] = slot < episode.listed
         batch.report_standing(table, results, game)

@@ -208,7 +208,8 @@ class Stepper:
         thread = threading.get_ident()
         if thread not in self._scratch:
             self._scratch[thread] = new_scratch(self.options.all_features, self.options.go_back)
-        more: Any = (episodes, self.layout.selection, *self._scratch[thread])
+        extras = self.options.all_features or self.options.go_back or None
+        more: Any = (episodes, self.layout.selection, *self._scratch[thread], extras)
         assisted.step_all(tables, history, source, actions, results, start, stop, *more)
 
     def slots(self, arrays: GameArrays, games: Iterable[int]) -> list[list[Slot]]:

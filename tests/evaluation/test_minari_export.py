@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from platforms import unix_only
-from rush_agents import Agent, evaluate, export_minari
+from rush_agents import Agent, combine_minari, evaluate, export_minari
 from rush_env import Deal, RushError
 
 KILLED_HALFWAY = """
@@ -137,3 +137,11 @@ def test_the_games_of_a_wrapped_agent_are_stored_as_the_environment_shows_them()
     assert np.array_equal(seen, episode.observations)
     assert episode.truncations.tolist() == [False] * 4 + [True]
     assert dataset.storage.metadata["view"].endswith("without any wrappers of the agent's")
+
+
+def test_a_combined_dataset_is_still_evaluated_on_test_deals():
+    parts = [export_minari(name, f"rush/{name}-v7", deals=2) for name in ("first", "uniform")]
+    both = combine_minari(["rush/first-v7", "rush/uniform-v7"], "rush/both-v0")
+    env = both.recover_environment(eval_env=True)
+    assert (both.total_episodes, env.spec.kwargs["deals"]) == (4, "test")
+    assert both.storage.metadata["ref_max_score"] == parts[0].storage.metadata["ref_max_score"]

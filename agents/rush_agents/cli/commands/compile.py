@@ -15,7 +15,9 @@ _MOST_WORKERS = 4  # more would mostly compile the same kernels side by side
 def compile(
     parts: Annotated[
         list[str] | None,
-        typer.Argument(help="game, assisted, solver or shipped agents. By default all of them."),
+        typer.Argument(
+            help="game, assisted, all-features, solver or shipped agents. All by default."
+        ),
     ] = None,
 ) -> None:
     """Compile the kernels now, on every core, so that no later command waits."""
@@ -94,6 +96,7 @@ def _use_agent(name: str) -> None:
 
 _USES: dict[str, Callable[[], None]] = {
     "assisted": partial(_use_environments, assisted=True),
+    "all-features": partial(_use_environments, assisted=True, all_features=True),
     "solver": _use_solver,
     "game": _use_game,
 }
