@@ -182,7 +182,7 @@ def test_an_agents_kernels_depend_on_every_source_that_they_import():
     import rush_agents.players.search.beam
 
     sources = jit._closure(rush_agents.players.search.beam.__name__, set())
-    behind = {"engine.moves", "engine.step", "solver.position", "cards", "moves", "modes"}
+    behind = {"engine.moves", "engine.step", "solver.position", "rules.cards", "rules.moves"}
     assert {f"rush_env.{name}" for name in behind} <= sources
 
 

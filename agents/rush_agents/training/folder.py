@@ -9,6 +9,7 @@ from typing import Any
 
 import filelock
 
+import rush_env
 from rush_agents.network import weights
 from rush_agents.network.inference import Tensors
 from rush_agents.network.kinds import AFTERSTATE
@@ -28,7 +29,7 @@ from rush_env.rules.errors import RushError
 
 FORMAT, VERSION = "solitaire-rush-checkpoint", 1
 _MAY_CHANGE = ("out", "device", "threads")
-_LIBRARIES = ("solitaire-rush", "numpy", "numba")
+_LIBRARIES = ("numpy", "numba")
 _PPO_LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib")
 
 
@@ -112,7 +113,8 @@ def start_afresh(config: TrainConfig) -> None:
     for path in run_files(config.out):
         path.unlink()
     names = _LIBRARIES if config.network == AFTERSTATE else _LIBRARIES + _PPO_LIBRARIES
-    write_settings(config.out, settings_to_store(config), {name: version(name) for name in names})
+    versions = {"solitaire-rush": rush_env.__version__} | {name: version(name) for name in names}
+    write_settings(config.out, settings_to_store(config), versions)
 
 
 def save_checkpoint(folder: PathLike, learner: Learner, progress: Progress, best: Tensors) -> None:

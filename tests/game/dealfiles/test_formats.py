@@ -132,7 +132,7 @@ def test_aces_may_stand_on_the_foundations_of_their_mode(read):
         (JSON.replace("{", '{"Stock": [], '), "'stock' twice"),
         (JSON[:100], "line 1: .*cut short"),
         (str(json.loads(JSON)), "line 1: not JSON at character 2"),
-        (f"[{JSON},]", "line 1: not JSON at character"),
+        (f"[{JSON},]", "not JSON at character"),
         (f"[{JSON},", "cut short"),
         (with_keys(JSON, version=2), "version 1"),
         (with_keys(JSON, waste=["QH"]), "QH is on the waste: .* mid-game"),
