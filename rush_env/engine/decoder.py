@@ -41,7 +41,7 @@ def _can_be_laid_out(obs: Observation) -> bool:
 
 @kernel
 def _is_a_table(table: Table) -> bool:
-    """Whether it holds each card of its mode once, and every face-up card is in a run."""
+    """Whether it holds each card of its mode once and no other, and every face-up card is in a run."""
     cards, found, face_down = foundation_cards(table), 0, 0
     for suit in range(4):
         if table.foundations[suit] > table.ranks:
@@ -62,7 +62,8 @@ def _is_a_table(table: Table) -> bool:
                 fits = under == parent(card, TO_FIRST_PARENT)
                 if rank_of(card) == 12 or not (fits or under == parent(card, TO_SECOND_PARENT)):
                     return False
-    return bool(cards == 4 * table.ranks and face_down <= 21)
+    seen_elsewhere = table.seen & ~found
+    return bool(cards == 4 * table.ranks and face_down <= 21 and not seen_elsewhere)
 
 
 @kernel

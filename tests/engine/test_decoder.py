@@ -8,8 +8,8 @@ import pytest
 from engine.playouts import OPTION_SETS, positions
 from rush_env import END, MODES, UNDO, Game, RushError, candidate_mask
 from rush_env.assist.candidates import choices_of_observations
-from rush_env.engine.decoder import checked_inputs
-from rush_env.rules.observation import AT, SCALES
+from rush_env.engine.decoder import checked_inputs, checked_observation
+from rush_env.rules.observation import AT, CARD, CARD_WIDTH, SCALES
 
 GAME = Game(0)
 OBS, MASK = GAME.observation(), GAME.action_mask()
@@ -44,6 +44,14 @@ def test_every_real_observation_passes(mode):
 def test_a_bad_input_is_named(obs, mask, message):
     with pytest.raises(RushError, match=message):
         checked_inputs(obs, mask, "draw3")
+
+
+def test_a_seen_card_that_the_mode_does_not_have_is_refused():
+    obs = Game(0, "queens-only").observation()
+    king_of_clubs = 12
+    obs[king_of_clubs * CARD_WIDTH + CARD.seen] = 1
+    with pytest.raises(RushError, match="do not add up"):
+        checked_observation(obs)
 
 
 def fuzz(rounds, seed=0):
