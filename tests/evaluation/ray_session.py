@@ -35,11 +35,10 @@ def fragile(task):
 
 
 def check_evaluation(address):
-    """By address, with an agent whose file the cluster does not have."""
+    """By address, with an agent in a file of the user's."""
     Path("far_agent.py").write_text(AGENT)
     settings = {"agents": ["tips", "far_agent:Mine"], "deals": 30}
     here = evaluate(**settings, workers=1)
-    Path("far_agent.py").unlink()
     there = evaluate(**settings, ray=address)
     assert [(r.deals, r.actions) for r in here] == [(r.deals, r.actions) for r in there]
     assert not ray.is_initialized()

@@ -61,7 +61,7 @@ class Flawed(Agent):
 
 
 FLAWS = {
-    "ended while still winnable": lambda move, game, agent: move == END and agent.steps > 9,
+    "gave up in a winnable position": lambda move, game, agent: move == END and agent.steps > 9,
     "ran out of time": lambda move, game, agent: move == DRAW,
     "above all to a foundation": lambda move, game, agent: str(move).endswith("-up"),
     "above all into a space": lambda move, game, agent: (
@@ -77,7 +77,8 @@ FLAWS = {
 def test_it_points_at_a_planted_fault(visit):
     agents = {finding: Flawed(flaw) for finding, flaw in FLAWS.items()}
     counts = dict(zip(FLAWS, (2, 2, 12, 12, 6), strict=True))
-    reports = [evaluate({n: agents[n]}, deals=counts[n], workers=1) for n in FLAWS]
+    # With undo, an agent that ends a lost game has given up, whichever move lost it.
+    reports = [evaluate({n: agents[n]}, deals=counts[n], workers=1, undo_limit=0) for n in FLAWS]
     tab, found = visit(page_of(Report.merge(reports))), {}
     for index in range(tab.locator("#standing option").count()):
         tab.select_option("#standing", index=index)

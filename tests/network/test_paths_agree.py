@@ -219,8 +219,12 @@ def test_a_network_that_trained_without_undo_never_sees_it(source, tmp_path):
     [
         lambda: "explorer",
         slow(lambda: model_of(SlotPolicy, PPO, assisted=True, mode="draw1")),
-        slow(lambda: model_of(SlotPolicy, assisted=True, go_back=True).policy),
-        slow(lambda: model_of("MlpPolicy", PPO, {"activation_fn": torch.nn.ReLU}, assisted=True)),
+        slow(lambda: model_of(SlotPolicy, assisted=True, go_back=True, mode="draw1")),
+        slow(
+            lambda: model_of(
+                "MlpPolicy", PPO, {"activation_fn": torch.nn.ReLU}, assisted=True, mode="draw1"
+            )
+        ),
     ],
 )
 def test_the_graph_equals_the_network_in_the_game_of_its_metadata(make, tmp_path):
@@ -228,17 +232,16 @@ def test_the_graph_equals_the_network_in_the_game_of_its_metadata(make, tmp_path
     session, metadata = session_of(source, tmp_path, "draw1")
     mode, options = metadata["mode"], json.loads(metadata["options"])
     assert (metadata["version"], metadata["opset"]) == ("2", "21")
-    agent = source.network() if isinstance(source, SlotPolicy) else load(source, mode)
-    check_graph(session, agent, *positions(mode, **options))
+    check_graph(session, load(source, mode), *positions(mode, **options))
 
 
 @pytest.mark.slow
-def test_a_card_graph_reads_every_mode(tmp_path):
-    policy = model_of(CardPolicy, keywords={"width": 16}).policy
-    session, _ = session_of(policy, tmp_path)
-    for mode, step in zip(MODES, (31, 41, 37, 43, 1000), strict=True):
-        obs, masks = (part[::step] for part in positions(mode, 200, stock_moves=True))
-        check_graph(session, policy.network(), obs, masks)
+@pytest.mark.parametrize(("mode", "step"), list(zip(MODES, (31, 41, 37, 43, 1000), strict=True)))
+def test_a_card_graph_equals_its_network_in_every_mode(mode, step, tmp_path):
+    model = model_of(CardPolicy, keywords={"width": 16}, mode=mode, stock_moves=True)
+    session, _ = session_of(model, tmp_path)
+    obs, masks = (part[::step] for part in positions(mode, 200, stock_moves=True))
+    check_graph(session, model.policy.network(), obs, masks)
 
 
 @pytest.mark.slow

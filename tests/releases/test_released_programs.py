@@ -3,7 +3,11 @@
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
+
+import rush_agents
+import rush_env
 
 FOLDER = Path(__file__).with_name("programs")
 PAGE = re.compile(r"^# ([\w-]+)\n\n((?:```python\n.*?```\n+)+)", re.MULTILINE | re.DOTALL)
@@ -11,10 +15,13 @@ LESS_WORK = {
     r"learn\([\d_]+\)": "learn(1)",
     r"steps=[\d_]{5,}": "steps=1",
     r"deals=\d{2,}\b": "deals=3",
+    r"\[:2000\]": "[:3]",
     r"sample=\d+": "sample=1",
 }
 # It goes on from a shell command of the page, and needs a library that the tests do not install.
 LEFT_OUT = ("offline",)
+# So do the blocks that read these.
+MADE_IN_THE_SHELL = ("minari.load_dataset(", '"runs/ppo"')
 
 
 def programs():
@@ -32,8 +39,12 @@ def programs():
 @pytest.mark.parametrize("blocks", programs())
 def test_it_runs(blocks, folder, monkeypatch):
     monkeypatch.syspath_prepend(folder)
-    names = {}
+    # The early manuals took these imports and this file for granted.
+    names = {"gym": gym, "rush_agents": rush_agents, "rush_env": rush_env}
+    rush_agents.evaluate("tips", deals=3, workers=1).save("report.json")
     for block in blocks:
+        if any(source in block for source in MADE_IN_THE_SHELL):
+            continue
         for pattern, less in LESS_WORK.items():
             block = re.sub(pattern, less, block)
         if file := re.match(r"# (\w+\.py)\n", block):

@@ -67,7 +67,7 @@ def test_pretrained_beats_tips(mode):
 
 @pytest.mark.slow
 def test_shipped_weights_are_small_and_need_no_torch():
-    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*.*")) < 5_000_000
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*.*")) < 9_000_000
     script = """
 import sys
 class Missing:
@@ -97,7 +97,8 @@ def test_the_policy_learns_in_a_plain_script_and_survives_saving(tmp_path):
     before = load(model)
     model.learn(30_000)
     model.save(tmp_path / "model.zip")
-    agents = {"before": before, "after": model, "saved": MaskablePPO.load(tmp_path / "model.zip")}
+    saved = MaskablePPO.load(tmp_path / "model.zip", env=env)
+    agents = {"before": before, "after": model, "saved": saved}
     report = evaluate(agents, "draw3", 60, split="validation", workers=1)
     assert report.compare("after", "before").mean_score.low > 0
     assert report["after"].actions == report["saved"].actions

@@ -68,9 +68,9 @@ def test_a_sweep_on_workers_gives_the_runs_that_train_gives(rush):
     command = "sweep --config tiny.toml --out s --steps 128 --mode draw3,draw1 --seeds 5"
     status, text = rush(f"{command} --workers 2")
     assert status == 0
-    assert "s/draw1-move-scorer-seed5" in text
+    assert "s/draw1-explorer-seed5" in text
     alone = train(tiny("alone", mode="draw1", seed=5, steps=128)) / "weights.safetensors"
-    assert Path("s/draw1-move-scorer-seed5/weights.safetensors").read_bytes() == alone.read_bytes()
+    assert Path("s/draw1-explorer-seed5/weights.safetensors").read_bytes() == alone.read_bytes()
     rows = list(csv.DictReader(Path("s/learning-curves.csv").read_text().splitlines()))
     assert [(row["mode"], row["seed"]) for row in rows] == [("draw1", "5"), ("draw3", "5")]
     assert Image.open("s/learning-curves.png").width > 800

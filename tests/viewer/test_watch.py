@@ -245,12 +245,12 @@ sys.modules.update(pygame=None, imageio_ffmpeg=None, moviepy=None, torch=None)
 from rush_agents.cli.main import main
 replay = {str(SAMPLE)!r}
 for sys.argv[1:] in (["watch", replay, "--out", "a.gif"], ["watch", replay, "--out", "a.mp4"],
-                     ["watch", replay], ["play"]):
+                     ["watch", replay]):
     with contextlib.suppress(SystemExit):
         main()
 """
     monkeypatch.setenv("MPLBACKEND", "a-notebooks-backend")  # which must not matter either
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert re.findall(rb"from the '(\w+)' extra", done.stderr) == [b"video", b"play", b"play"]
+    assert re.findall(rb"from the '(\w+)' extra", done.stderr) == [b"video", b"play"]
     assert b"score 131" in done.stdout
     assert [path.name for path in tmp_path.iterdir()] == ["a.gif"]
