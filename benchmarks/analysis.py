@@ -10,7 +10,7 @@ import rush_agents
 from rush_agents.analysis.advice import Layouts, wins
 from rush_agents.analysis.reviews import MARGIN, Review, choices_of
 from rush_agents.core.intervals import mean
-from rush_env import Game, deal_numbers
+from rush_env import UNDO, Game, deal_numbers
 
 AGENTS, GAMES = ("tips", "pretrained"), 10  # validation deals for each
 POSITIONS = 3  # of each game
@@ -23,6 +23,8 @@ def true_losses(found: Review) -> list[float]:
     """What each mistake loses on layouts that the review did not see."""
     losses = []
     for one in found.mistakes:
+        if one.best == UNDO:  # proven on the real cards: a sampled layout has no past to undo
+            continue
         game, rng = found.replay.game(one.step), np.random.default_rng(12345)
         layouts = Layouts([game], CHECK_SAMPLES, rng, 50_000, {})
         played = next(choice for choice in choices_of(found.replay) if choice.step == one.step)
