@@ -5,6 +5,8 @@ import importlib
 import logging
 import pkgutil
 import re
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -53,6 +55,11 @@ def test_options_are_checked_together_with_the_agents_own(rush):
     for option, message in [("slot=16", "did you mean 'slots'"), ("seed=1", "unknown option")]:
         status, text = rush(f"eval explorer -o {option}")
         assert (status, message in text) == (1, True)
+
+
+def test_the_help_does_not_wait_for_the_games_libraries():
+    script = "import sys, rush_agents.cli.main; print({'numpy', 'rush_env'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
 def test_the_help_lists_each_command_once_and_the_everyday_ones_first(rush):

@@ -7,7 +7,6 @@ import typer
 
 from rush_agents.cli import flags, games
 from rush_agents.cli.console import note, progress_bar
-from rush_env.rules.errors import RushError
 
 
 def export(
@@ -42,6 +41,7 @@ def export(
     """Store an agent's games as a Minari dataset with masks, or as chat messages."""
     from rush_agents.evaluation.conversations import export_conversations
     from rush_agents.evaluation.minari_export import export_minari
+    from rush_env import RushError
 
     if (dataset is None) == (conversations is None):
         raise RushError("give either a DATASET such as rush/tips-v0, or --conversations FILE.jsonl")
