@@ -41,7 +41,7 @@ def _can_be_laid_out(obs: Observation) -> bool:
 
 @kernel
 def _is_a_table(table: Table) -> bool:
-    """Whether it holds each card of its mode once and no other, and every face-up card is in a run."""
+    """Whether it holds just the cards of its mode, each once, and its face-up cards form runs."""
     cards, found, face_down = foundation_cards(table), 0, 0
     for suit in range(4):
         if table.foundations[suit] > table.ranks:
