@@ -3,9 +3,9 @@
 from rush_env.assist import layout
 from rush_env.assist.layout import IN_CARD, IN_MOVE, IN_RANK, IN_TABLE, Row, Workspace
 from rush_env.assist.lookahead import write_lookahead
-from rush_env.engine.bits import ACES, at_home, column_ends, is_safe
-from rush_env.engine.bitsets import has
-from rush_env.engine.instructions import copy_cells, count
+from rush_env.engine.bits import ACES, at_home, column_ends, in_game, is_safe, next_up
+from rush_env.engine.bitsets import has, members
+from rush_env.engine.instructions import copy_cells, count, nonnegative, tally
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import (
     before_reset,
@@ -35,30 +35,32 @@ def _next_reset_cost(table: Table) -> int:
 def _describe_cards(table: Table, work: Workspace) -> None:
     tops, blockers, bottoms = column_ends(table)
     talon, home, ahead = in_talon(table, 0, table.sizes[TALON]), at_home(table), before_reset(table)
-    for card in range(52):
-        row, rank = work.cards[card], rank_of(card)
-        face_up, in_play = has(table.face_up, card), rank < table.ranks and not has(home, card)
-        row[IN_CARD.hidden] = in_play and not has(table.face_up | talon, card)
-        row[IN_CARD.home] = has(home, card)
-        row[IN_CARD.top] = has(tops, card)
-        row[IN_CARD.covered] = has(table.face_up & ~tops, card)
-        row[IN_CARD.blocker] = has(blockers, card)
-        row[IN_CARD.bottom] = has(table.face_up & bottoms, card)
-        row[IN_CARD.face_down_below] = table.face_down[table.pile_of[card]] if face_up else 0
-        row[IN_CARD.reachable] = has(table.reachable, card)
-        row[IN_CARD.before_reset] = has(ahead, card)
-        row[IN_CARD.out_of_reach] = has(talon & ~table.reachable, card)
-        place = table.index_of[card] + 1 if has(talon, card) else 0
-        row[IN_CARD.place] = place
-        row[IN_CARD.out_of_step] = place % 3 if table.draw == 3 else 0
-        missing = rank - table.foundations[suit_of(card)]
-        row[IN_CARD.nearly_up] = max(4 - missing, 0) if in_play else 0
-        leaves = goes_home = 0
-        for turn in range(layout.ROUNDS):
-            leaves += has(work.left[turn], card)
-            goes_home += has(work.home[turn], card)
-        row[IN_CARD.leaves_soon] = leaves
-        row[IN_CARD.home_soon] = goes_home if in_play else 0
+    facts, in_play = work.cards, in_game(table) & ~home
+    for fact in range(len(IN_CARD)):
+        for card in range(facts.shape[1]):
+            facts[fact, card] = 0
+    tally(facts[IN_CARD.hidden], in_play & ~(table.face_up | talon))
+    tally(facts[IN_CARD.home], home)
+    tally(facts[IN_CARD.top], tops)
+    tally(facts[IN_CARD.covered], table.face_up & ~tops)
+    tally(facts[IN_CARD.blocker], blockers)
+    tally(facts[IN_CARD.bottom], table.face_up & bottoms)
+    tally(facts[IN_CARD.reachable], table.reachable)
+    tally(facts[IN_CARD.before_reset], ahead)
+    tally(facts[IN_CARD.out_of_reach], talon & ~table.reachable)
+    for card in members(table.face_up):
+        facts[IN_CARD.face_down_below, card] = table.face_down[nonnegative(table.pile_of[card])]
+    for card in members(talon):
+        place = table.index_of[card] + 1
+        facts[IN_CARD.place, card] = place
+        facts[IN_CARD.out_of_step, card] = place % 3 if table.draw == 3 else 0
+    near_home = home
+    for _ in range(4):
+        near_home |= next_up(near_home)
+        tally(facts[IN_CARD.nearly_up], near_home & in_play)
+    for turn in range(layout.ROUNDS):
+        tally(facts[IN_CARD.leaves_soon], work.left[turn])
+        tally(facts[IN_CARD.home_soon], work.home[turn] & in_play)
 
 
 @kernel
@@ -124,8 +126,8 @@ def _pair(work: Workspace, card: int) -> tuple[int, int]:
     """A card and its twin in an order that their suits have no part in."""
     twin = twin_of(card)
     for fact in range(len(IN_CARD)):
-        if work.cards[card, fact] != work.cards[twin, fact]:
-            return (card, twin) if work.cards[card, fact] < work.cards[twin, fact] else (twin, card)
+        if work.cards[fact, card] != work.cards[fact, twin]:
+            return (card, twin) if work.cards[fact, card] < work.cards[fact, twin] else (twin, card)
     return card, twin
 
 
@@ -201,8 +203,9 @@ def _describe_card_move(table: Table, action: int, row: Row) -> None:
 def _describe_related_cards(table: Table, work: Workspace, action: int, row: Row) -> None:
     related_cards = _related_cards(table, work, card_of(action), moves.way_of(action))
     for place, related in enumerate(related_cards):
+        card = nonnegative(related)
         for fact in range(len(IN_CARD)):
-            row[IN_MOVE.card_hidden + place * len(IN_CARD) + fact] = work.cards[related, fact]
+            row[IN_MOVE.card_hidden + place * len(IN_CARD) + fact] = work.cards[fact, card]
 
 
 @kernel

@@ -291,7 +291,7 @@ WORKSPACE = np.dtype(
         ("table_row", "i1", (len(TABLE_FEATURES),)),
         ("move_row", "i1", (len(MOVE_FEATURES),)),
         ("actions", "i8", (MAX_CANDIDATES,)),
-        ("cards", "i1", (53, len(IN_CARD))),  # a blank last row stands for no card
+        ("cards", "i1", (len(IN_CARD), 64)),  # by fact and card; those past 51 stay blank
         ("mask", "i1", (NUM_ACTIONS,)),
     ],
     align=True,

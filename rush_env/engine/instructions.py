@@ -93,6 +93,19 @@ def copy_cells(typing_context: Any, target: Any, at: Any, source: Any, start: An
     return types.void(target, types.int64, source, types.int64, types.int64), generate
 
 
+@instruction
+def tally(typing_context: Any, counts: Any, bits: Any) -> Any:
+    """Add 1 to `counts[i]` for each bit i that is set. `counts` is 64 contiguous bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        as_bits, as_bytes = ir.VectorType(ir.IntType(1), 64), ir.VectorType(_BYTE, 64)
+        ones = builder.zext(builder.bitcast(args[1], as_bits), as_bytes)
+        cells = _address(context, builder, counts, args[0], _INT64(0), as_bytes)
+        builder.store(builder.add(builder.load(cells, align=1), ones), cells, align=1)
+
+    return types.void(counts, types.int64), generate
+
+
 def _between_places_and_cards(size: int, to_cards: bool) -> Callable[..., int]:
     """Move each bit of a set between the first `size` places of a pile and the cards that are
     there. It takes four places at a time, and has no branch to mispredict.
