@@ -5,7 +5,7 @@ from rush_env.assist.layout import IN_CARD, IN_MOVE, IN_RANK, IN_TABLE, Row, Wor
 from rush_env.assist.lookahead import write_lookahead
 from rush_env.engine.bits import ACES, at_home, column_ends, in_game, is_safe, next_up
 from rush_env.engine.bitsets import has, members
-from rush_env.engine.instructions import copy_cells, count, nonnegative, tally
+from rush_env.engine.instructions import copy_cells, count, nonnegative, subtraction_of, tally
 from rush_env.engine.jit import kernel
 from rush_env.engine.moves import (
     before_reset,
@@ -23,6 +23,7 @@ from rush_env.rules.cards import rank_of, suit_of, twin_of
 from rush_env.rules.moves import DRAW, TO_FIRST_PARENT, TO_FOUNDATION, TO_SECOND_PARENT, card_of
 
 _NO_CARD = 52
+_subtract_lookahead = subtraction_of(len(layout.IN_LOOKAHEAD))
 Extras = bool | None  # as `step.py` says
 
 
@@ -237,6 +238,6 @@ def describe_move(
 @kernel
 def describe_change(after: Table, work: Workspace, table_row: Row, row: Row) -> None:
     """Write how the look-ahead of `after` differs from that in `table_row`."""
-    write_lookahead(after, work, row[IN_MOVE.turn_ups_1_change :])
-    for fact in range(len(layout.IN_LOOKAHEAD)):
-        row[IN_MOVE.turn_ups_1_change + fact] -= table_row[IN_TABLE.turn_ups_1 + fact]
+    changes = row[IN_MOVE.turn_ups_1_change :]
+    write_lookahead(after, work, changes)
+    _subtract_lookahead(changes, table_row[IN_TABLE.turn_ups_1 :])

@@ -10,7 +10,7 @@ from rush_env.assist.layout import IN_CLOSURE, IN_MOVE, IN_TABLE, MOVE_WIDTH, Ro
 from rush_env.assist.lookahead import run_rounds, write_closure
 from rush_env.engine.bits import at_home, column_ends, in_game
 from rush_env.engine.bitsets import has
-from rush_env.engine.instructions import copy_cells, count
+from rush_env.engine.instructions import copy_cells, count, subtraction_of
 from rush_env.engine.jit import inlined, kernel
 from rush_env.engine.moves import in_talon, reachable
 from rush_env.engine.state import TALON, History, Table, Tables
@@ -23,6 +23,7 @@ MAX_DECISIONS = 128
 MAX_VISITS = 384
 MAX_GOING_BACK = 64  # in one game; this is why a policy that always goes back comes to an end
 _DEAD = 1000  # worse than the count of any live position
+_subtract_closure = subtraction_of(len(IN_CLOSURE))
 
 # What the assisted game keeps for each game, beside its table.
 EPISODE = np.dtype(
@@ -241,8 +242,7 @@ def _describe_closure(after: Table, work: Workspace, row: Row) -> None:
     write_closure(after, work, row[MOVE_WIDTH:])
     row[IN_MOVE.leads_to_dead] = row[MOVE_WIDTH + IN_CLOSURE.dead]
     row[IN_MOVE.leads_to_clear] = row[MOVE_WIDTH + IN_CLOSURE.clears]
-    for fact in range(len(IN_CLOSURE)):
-        row[MOVE_WIDTH + fact] -= work.table_row[layout.TABLE_WIDTH + fact]
+    _subtract_closure(row[MOVE_WIDTH:], work.table_row[layout.TABLE_WIDTH :])
 
 
 @kernel

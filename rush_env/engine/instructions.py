@@ -106,6 +106,26 @@ def tally(typing_context: Any, counts: Any, bits: Any) -> Any:
     return types.void(counts, types.int64), generate
 
 
+def subtraction_of(size: int) -> Callable[..., int]:
+    """An instruction for `target[:size] -= source[:size]`, on contiguous arrays of bytes.
+
+    A loop would take them one at a time, since the compiler cannot tell that they do not overlap.
+    """
+
+    @instruction
+    def subtract(typing_context: Any, target: Any, source: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            as_bytes = ir.VectorType(_BYTE, size)
+            cells = _address(context, builder, target, args[0], _INT64(0), as_bytes)
+            amounts = _address(context, builder, source, args[1], _INT64(0), as_bytes)
+            less = builder.sub(builder.load(cells, align=1), builder.load(amounts, align=1))
+            builder.store(less, cells, align=1)
+
+        return types.void(target, source), generate
+
+    return subtract
+
+
 def _between_places_and_cards(size: int, to_cards: bool) -> Callable[..., int]:
     """Move each bit of a set between the first `size` places of a pile and the cards that are
     there. It takes four places at a time, and has no branch to mispredict.
