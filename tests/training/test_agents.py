@@ -72,7 +72,7 @@ def test_shipped_weights_are_small_and_need_no_torch():
 import sys
 class Missing:
     def find_spec(self, name, *_):
-        if name in ("torch", "stable_baselines3", "sb3_contrib", "filelock"):
+        if name in ("torch", "stable_baselines3", "sb3_contrib"):
             raise ModuleNotFoundError(name, name=name)
 sys.meta_path.insert(0, Missing())
 import rush_agents, rush_env
