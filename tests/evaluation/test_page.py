@@ -116,7 +116,8 @@ def test_the_figures_are_the_reports(visit, report, text):
 
 
 def test_the_causes_come_first_and_the_costliest_mistake_opens(visit):
-    report = evaluate("pretrained", deals=[1, 3, 11], workers=1, undo_limit=0)
+    # It loses deal 1 by bad luck, clears 3, and loses 31 and 41 by mistakes.
+    report = evaluate("pretrained", deals=[1, 3, 31, 41], workers=1, undo_limit=0)
     tab = visit(page_of(report))
     assert words_of(tab, "h2")[0] == "Why games were lost"
     lost = np.flatnonzero(~report["pretrained"].cleared)

@@ -127,10 +127,10 @@ def run_settings(rng, folder):
 
 
 @functools.cache
-def _policy():
-    from rush_agents.training.ppo import new_model
+def _learner():
+    from rush_agents.training.ppo import PpoLearner
 
-    return new_model(merged(stored_settings(RUNS[-1])), lambda: 1).policy
+    return PpoLearner(merged(stored_settings(RUNS[-1])))
 
 
 def checkpoint(rng, folder):
@@ -138,7 +138,7 @@ def checkpoint(rng, folder):
     from rush_agents.training.log import as_csv
 
     _damaged_run(rng, folder, "checkpoint.safetensors")
-    progress, _ = load_checkpoint(folder, _policy())
+    progress, _ = load_checkpoint(folder, _learner())
     return lambda: (progress.best(), as_csv(progress.rows))
 
 
